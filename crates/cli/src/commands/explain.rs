@@ -1,0 +1,90 @@
+//! `ay explain`: replays a recording through the code that watches live agents.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Instant;
+
+use aye_pilot::profile::Library;
+use aye_pilot::replay::{Explanation, Replay};
+use aye_proto::text::printable;
+use aye_store::Home;
+
+use crate::failure::Failure;
+use crate::ui::{self, BOLD};
+
+const MAX_LINE: u64 = 64 << 20;
+
+/// Say what Aye makes of a recording at each of its marks, and why
+#[derive(clap::Args)]
+pub struct Args {
+    /// The CLI that was recorded
+    #[arg(long, value_name = "NAME")]
+    cli: String,
+    /// An asciicast v2 file, such as `ay <cli> --record FILE` makes
+    #[arg(long, value_name = "FILE")]
+    cast: PathBuf,
+    /// Print one JSON object for each mark
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<i32, Failure> {
+    let home = Home::find()?;
+    let library = Library::new(home.profiles());
+    let profile =
+        Rc::new(library.load(&args.cli).map_err(|error| Failure::of_profile(error, &home, library.names()))?);
+    let path = args.cast.display();
+    let bad = |place: String, cause: &dyn ToString| {
+        Failure::usage(format!("cannot read {place}: {}", cause.to_string()))
+            .with_hint("Give an asciicast v2 file in UTF-8, such as `ay <cli> --record FILE` makes.")
+    };
+    let mut file = BufReader::new(File::open(&args.cast).map_err(|error| bad(path.to_string(), &error))?);
+
+    let (mut replay, mut marks, mut line) = (None::<Replay>, 0, String::new());
+    for number in 1.. {
+        let here = || format!("line {number} of {path}");
+        line.clear();
+        match file.by_ref().take(MAX_LINE).read_line(&mut line).map_err(|error| bad(here(), &error))? as u64 {
+            0 => break,
+            MAX_LINE => return Err(bad(here(), &"it is over 64 MiB")),
+            _ if line.trim_start_matches('\u{feff}').trim().is_empty() => continue,
+            _ => {}
+        }
+        let Some(replay) = &mut replay else {
+            replay = Some(
+                Replay::new(Rc::clone(&profile), &line, Instant::now())
+                    .map_err(|error| bad(here(), &error))?,
+            );
+            continue;
+        };
+        match replay.line(&line) {
+            Ok(Some(explanation)) => {
+                marks += 1;
+                show(&explanation, args.json);
+            }
+            Ok(None) => {}
+            // A recorder that was killed leaves half a line.
+            Err(_) if !line.ends_with('\n') => {
+                ui::note(&format!("{} is cut short, and was left out", here()))
+            }
+            Err(error) => return Err(bad(here(), &error)),
+        }
+    }
+    let mut replay = replay.ok_or_else(|| bad(path.to_string(), &"it is empty"))?;
+    if marks == 0 {
+        let end = replay.explain(replay.position());
+        ui::note(&format!("{path} has no marks. At its end the state is {}: {}", end.state, end.why));
+    }
+    Ok(0)
+}
+
+fn show(explanation: &Explanation, json: bool) {
+    if json {
+        return ui::json(explanation);
+    }
+    let Explanation { at, state, pick, error, why } = explanation;
+    let detail = pick.as_ref().map(|pick| format!(" → {pick}")).or(error.map(|kind| format!(" ({kind})")));
+    ui::out(&format!("{at:9.3}  {BOLD}{state}{}{BOLD:#}  {}", detail.unwrap_or_default(), printable(why)));
+}

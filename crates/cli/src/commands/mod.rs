@@ -1,0 +1,4 @@
+pub mod doctor;
+pub mod explain;
+pub mod hook;
+pub mod launch;

@@ -1,0 +1,11 @@
+//! The other names that the binary answers to.
+
+use std::path::Path;
+
+/// The CLI that a name such as `claude-yes` or `cy` stands for.
+pub fn implied_cli(program: &Path) -> Option<String> {
+    match program.file_stem()?.to_str()? {
+        "cy" => Some("claude".into()),
+        name => name.strip_suffix("-yes").filter(|cli| *cli != "agent").map(str::to_owned),
+    }
+}

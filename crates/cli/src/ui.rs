@@ -1,0 +1,51 @@
+//! The only place that prints. Results go to stdout, and everything else to stderr.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anstyle::{AnsiColor, Style};
+use aye_proto::text::printable;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+static OUTPUT_LOST: AtomicBool = AtomicBool::new(false);
+
+/// `text` may hold Aye's own styles, which are dropped where they are not wanted.
+pub fn out(text: &str) {
+    match writeln!(anstream::stdout(), "{}", text.trim_end_matches('\n')) {
+        // A reader that has closed its pipe has what it wanted.
+        Err(error)
+            if error.kind() != io::ErrorKind::BrokenPipe && !OUTPUT_LOST.swap(true, Ordering::Relaxed) =>
+        {
+            note(&format!("cannot write the output: {error}"));
+        }
+        _ => {}
+    }
+}
+
+/// Some result could not be written, so the command has not succeeded.
+pub fn output_was_lost() -> bool {
+    OUTPUT_LOST.load(Ordering::Relaxed)
+}
+
+pub fn json(value: &impl serde::Serialize) {
+    out(&serde_json::to_string(value).unwrap_or_default());
+}
+
+pub fn note(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{BOLD}ay:{BOLD:#} {}", printable(text));
+}
+
+pub fn hint(text: &str) {
+    let _ = writeln!(anstream::stderr(), "    {}", printable(text));
+}
+
+/// Asks on the terminal. Anything but a yes is a no.
+pub fn confirm(question: &str) -> bool {
+    let _ = write!(anstream::stderr(), "{} [y/N] ", printable(question));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

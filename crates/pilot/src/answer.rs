@@ -1,0 +1,173 @@
+//! Answers one dialog: moves to the option, checks the selection, confirms, and checks that it closed.
+//!
+//! Only arrows and Enter are used. A digit selects at once in some menus, does nothing in others, and
+//! would land in the input box if the dialog had just closed.
+
+use std::time::{Duration, Instant};
+
+use crate::clock::{Clock, millis, seconds};
+use crate::profile::DialogKind;
+use crate::read::Menu;
+use crate::scene::Scene;
+use crate::verdict::{Answer, Way};
+
+/// How long the selection must rest on the option before Enter. Longer if an arrow was sent twice.
+const STEADY: Duration = millis(60);
+const STEADY_AFTER_REPEAT: Duration = millis(1000);
+const REPEAT_ARROW: Duration = millis(600);
+/// The waits before Enter is pressed again, and then before giving up.
+const REPEAT_ENTER: [Duration; 4] = [millis(1500), seconds(2), seconds(3), seconds(5)];
+/// How long an answered dialog may stay on screen while the CLI gets on with something else.
+const LINGER: Duration = seconds(30);
+const SPARE_ARROWS: usize = 8;
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Wait,
+    Keys(String),
+    /// The dialog has closed after Aye's answer.
+    Taken(Answer),
+}
+
+#[derive(Default)]
+pub struct Answerer {
+    open: Option<Open>,
+}
+
+struct Open {
+    answer: Answer,
+    identity: String,
+    since: Instant,
+    selected: (Option<usize>, Instant),
+    arrows: usize,
+    /// The last arrow, while it has had no effect.
+    arrow_sent: Option<Instant>,
+    repeated_arrow: bool,
+    confirms: usize,
+    /// When Enter was pressed, and what stood beneath the options then.
+    confirmed: Option<(Instant, String)>,
+    stuck: bool,
+}
+
+impl Answerer {
+    /// The open dialog has taken none of Aye's keys.
+    pub fn is_stuck(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.stuck)
+    }
+
+    /// `hold` keeps the keys back, and `dangerous_wait` is how long a dangerous dialog is left to a person.
+    pub fn step(
+        &mut self,
+        scene: &Scene<'_>,
+        hold: bool,
+        dangerous_wait: Duration,
+        clock: &mut Clock,
+    ) -> Step {
+        let (answer, menu) = (scene.seen.verdict.answer.as_ref(), scene.seen.reading.menu.as_ref());
+        let identity = answer.map(|answer| identity(answer, menu));
+        if let Some(closed) = self.open.take_if(|open| Some(&open.identity) != identity.as_ref())
+            && closed.confirmed.is_some()
+        {
+            return Step::Taken(closed.answer);
+        }
+        let (Some(answer), Some(identity)) = (answer, identity) else { return Step::Wait };
+        let open = self.open.get_or_insert_with(|| Open::new(answer.clone(), identity, clock.now));
+        let selected = menu.and_then(|menu| menu.selected);
+        if selected != open.selected.0 {
+            (open.selected, open.arrow_sent) = ((selected, clock.now), None);
+        }
+
+        let rules = &scene.seen.profile.menu;
+        let settle = match answer.kind {
+            DialogKind::Permission => rules.permission_settle,
+            DialogKind::Dangerous => dangerous_wait.max(rules.settle),
+            _ => rules.settle,
+        };
+        let ready = !hold
+            && !open.stuck
+            && clock.elapsed(open.since, settle)
+            && !scene.person.is_typing(open.since, clock)
+            && !scene.person.is_deciding(open.since, answer.kind == DialogKind::Personal, clock)
+            && scene.is_current();
+        let keys = match (&answer.way, menu) {
+            _ if !ready => None,
+            (Way::Select(index), Some(menu)) if selected != Some(*index) => {
+                open.arrow(*index, menu, scene, clock)
+            }
+            (Way::Select(_), _) => open.confirm("\r", menu, scene, clock),
+            (Way::Press(keys), _) => open.confirm(keys, None, scene, clock),
+        };
+        keys.map_or(Step::Wait, Step::Keys)
+    }
+}
+
+impl Open {
+    fn new(answer: Answer, identity: String, now: Instant) -> Self {
+        Self {
+            answer,
+            identity,
+            since: now,
+            selected: (None, now),
+            arrows: 0,
+            arrow_sent: None,
+            repeated_arrow: false,
+            confirms: 0,
+            confirmed: None,
+            stuck: false,
+        }
+    }
+
+    fn arrow(&mut self, target: usize, menu: &Menu, scene: &Scene<'_>, clock: &mut Clock) -> Option<String> {
+        if self.arrow_sent.is_some_and(|sent| !scene.has_had(REPEAT_ARROW, sent, clock)) {
+            return None;
+        }
+        self.stuck = self.arrows >= menu.choices.len() + SPARE_ARROWS;
+        self.repeated_arrow |= self.arrow_sent.is_some();
+        (self.arrows, self.arrow_sent) = (self.arrows + 1, Some(clock.now));
+        let direction = match (menu.side_by_side, Some(target) > menu.selected) {
+            (false, false) => 'A',
+            (false, true) => 'B',
+            (true, true) => 'C',
+            (true, false) => 'D',
+        };
+        let introducer = if scene.seen.screen.wants_application_arrows() { 'O' } else { '[' };
+        (!self.stuck).then(|| format!("\x1b{introducer}{direction}"))
+    }
+
+    fn confirm(
+        &mut self,
+        keys: &str,
+        menu: Option<&Menu>,
+        scene: &Scene<'_>,
+        clock: &mut Clock,
+    ) -> Option<String> {
+        let below = menu.map(|menu| without_spinner(&menu.below)).unwrap_or_default();
+        if let Some((sent, below_then)) = &self.confirmed {
+            // New text beneath the dialog shows that the key was taken, though the dialog is still drawn.
+            let taken = *below_then != below;
+            let wait = if taken { LINGER } else { REPEAT_ENTER[self.confirms - 1] };
+            if !scene.has_had(wait, *sent, clock) {
+                return None;
+            }
+            self.stuck = taken || self.confirms == REPEAT_ENTER.len();
+        }
+        let steady = if self.repeated_arrow { STEADY_AFTER_REPEAT } else { STEADY };
+        if self.stuck || !clock.elapsed(self.selected.1, steady) {
+            return None;
+        }
+        (self.confirms, self.confirmed) = (self.confirms + 1, Some((clock.now, below)));
+        Some(keys.to_owned())
+    }
+}
+
+/// Tells one dialog from the next. A dangerous one counts down, so its digits are left out.
+fn identity(answer: &Answer, menu: Option<&Menu>) -> String {
+    let title = menu.map_or("", |menu| &menu.title);
+    let title = title.replace(|c: char| c.is_ascii_digit() && answer.kind == DialogKind::Dangerous, "");
+    format!("{} {:?} {}", answer.rule, answer.way, without_spinner(&title))
+}
+
+/// Keeps the letters and digits, which do not blink.
+fn without_spinner(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric(), "")
+}

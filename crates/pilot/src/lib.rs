@@ -1,0 +1,27 @@
+//! What state an agent is in, and which key to press.
+//!
+//! Everything here is a pure function of events and the time. The holder does the I/O.
+
+mod answer;
+pub mod args;
+mod choose;
+mod clock;
+mod courier;
+mod judge;
+mod observer;
+mod person;
+mod pilot;
+pub mod profile;
+mod read;
+mod recovery;
+pub mod replay;
+mod results;
+mod scene;
+mod signals;
+mod transcript;
+mod turn;
+mod typing;
+mod verdict;
+
+pub use pilot::{Action, Audience, Next, Pilot, Process};
+pub use typing::{MAX_PROMPT, is_command};

@@ -1,0 +1,155 @@
+//! The part of a profile that says how to start a CLI and give it a prompt.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use aye_proto::duration;
+use serde::Deserialize;
+
+use super::Pattern;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "a variable must be text, `false` to remove it, or `true` to inherit it")]
+pub enum Variable {
+    Text(String),
+    Inherit(bool),
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Args {
+    pub always: Vec<String>,
+    pub skip_permissions: Vec<String>,
+    /// Matches any other argument that has the effect of `skip_permissions`.
+    pub skips_permissions: Option<Pattern>,
+    pub skip_as_root_env: BTreeMap<String, String>,
+    /// Flags with no value, with exactly one, and with many.
+    pub switches: Vec<String>,
+    pub values: Vec<String>,
+    pub lists: Vec<String>,
+    /// Flags whose value is the prompt.
+    pub prompt: Vec<String>,
+    /// Flags whose value is the working folder.
+    pub folder: Vec<String>,
+    /// Subcommands that open the usual interface.
+    pub subcommands: Vec<String>,
+    /// Flags and subcommands that do not, and so run with no autopilot.
+    pub direct: Vec<String>,
+    /// Matches the screen after the CLI has refused its arguments, which a restart cannot cure.
+    pub refused: Option<Pattern>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Prompt {
+    /// Passes the prompt as an argument instead of typing it.
+    pub args: Vec<String>,
+    /// How long a new process must show its input box before anything is typed.
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub settle: Duration,
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub enter_gap: Duration,
+    /// Pastes each line by itself, in pieces of at most this many characters.
+    pub paste_limit: Option<NonZeroUsize>,
+    /// A line feed outside a bracketed paste does not submit.
+    pub bare_newlines: bool,
+    /// Goes before a prompt whose first character the CLI would act on. A space by default.
+    pub escape: Option<String>,
+    pub exit: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Conversation {
+    pub new: Vec<String>,
+    pub resume: Vec<String>,
+    /// Flags by which a person picks the conversation.
+    pub chosen_by: Vec<String>,
+    /// Flags that a resumed launch leaves out.
+    pub first_launch_only: Vec<String>,
+    pub id: Option<Pattern>,
+    /// Matches the screen after a resume of a conversation that was never saved.
+    pub missing: Option<Pattern>,
+    /// Matches a command that leaves the conversation, for a CLI that does not name the next one.
+    pub left_by: Option<Pattern>,
+    pub pid_file: Option<PidFile>,
+    pub open_file: Option<OpenFile>,
+}
+
+/// A JSON file that the CLI keeps for each of its processes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PidFile {
+    pub path: String,
+    pub field: String,
+}
+
+/// A file that the CLI holds open, with the id in its name.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OpenFile {
+    pub name: Pattern,
+    /// Matches the start of a file that is not the main conversation's.
+    pub unless: Pattern,
+}
+
+/// A file or folder by which a repository makes the CLI run programs, once it is trusted.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TrustFile {
+    pub path: String,
+    /// Dotted keys of a JSON or TOML file. With none, any content counts.
+    #[serde(default)]
+    pub keys: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hooks {
+    /// The first route that would displace nothing of the person's is taken.
+    #[serde(rename = "route")]
+    pub routes: Vec<Route>,
+    pub files: BTreeMap<String, String>,
+    /// JSON pointers into what a hook is told.
+    pub event: String,
+    pub id: Option<String>,
+    pub reply: Option<String>,
+    pub error: Option<String>,
+    pub ignore: BTreeMap<String, Pattern>,
+    pub events: BTreeMap<String, HookMeaning>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HookMeaning {
+    /// It only names the conversation.
+    Session,
+    Prompt,
+    Stop,
+    Failure,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Route {
+    pub id: String,
+    pub unless_flag: Option<String>,
+    pub unless_file: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub replaces: Option<Replaced>,
+}
+
+/// Where to find the person's own command that a route displaces: a list of words in TOML.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replaced {
+    pub key: String,
+    /// Flags that take `key=value`.
+    pub flags: Vec<String>,
+    /// Flags that name the `{layer}` in `files`.
+    pub layer_flags: Vec<String>,
+    /// The first that has the key counts.
+    pub files: Vec<String>,
+}

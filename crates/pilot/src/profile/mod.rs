@@ -1,0 +1,105 @@
+//! Everything that differs between CLIs, as data. docs/profiles.md describes each field.
+
+mod launching;
+mod load;
+mod pattern;
+mod reading;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+pub use launching::{
+    Args, Conversation, HookMeaning, Hooks, OpenFile, PidFile, Prompt, Replaced, Route, TrustFile, Variable,
+};
+pub use load::{Library, ProfileError};
+pub use pattern::{Pattern, matches};
+pub use reading::{
+    DialogKind, DialogRule, ErrorRule, Input, Meaning, Menu, Region, Reports, Sign, Transcript,
+};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    #[serde(skip)]
+    pub name: String,
+    pub version: u32,
+    pub extends: Option<String>,
+    pub title: String,
+    /// The program, or a wrapper launcher, with its arguments as a shell would split them.
+    pub command: String,
+    pub install: Option<String>,
+    pub install_page: Option<String>,
+    /// The version that was run for real, or empty.
+    pub tested: String,
+
+    pub env: BTreeMap<String, Variable>,
+    pub args: Args,
+    pub prompt: Prompt,
+    pub conversation: Conversation,
+    pub trust: Vec<TrustFile>,
+    pub hooks: Hooks,
+
+    pub reports: Reports,
+    pub input: Option<Input>,
+    pub menu: Menu,
+    pub transcript: Transcript,
+    #[serde(rename = "sign")]
+    pub signs: Vec<Sign>,
+    #[serde(rename = "dialog")]
+    pub dialogs: Vec<DialogRule>,
+    #[serde(rename = "error")]
+    pub errors: Vec<ErrorRule>,
+}
+
+impl Profile {
+    fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        let Self { args, conversation, transcript, .. } = self;
+        let optional = [
+            &args.skips_permissions,
+            &args.refused,
+            &conversation.id,
+            &conversation.missing,
+            &conversation.left_by,
+            &self.reports.background,
+            &self.menu.hint,
+            &self.menu.buttons,
+            &transcript.entry,
+            &transcript.aside,
+            &transcript.notice,
+        ];
+        let optional = optional
+            .into_iter()
+            .chain(self.input.iter().map(|input| &input.placeholder))
+            .chain(self.signs.iter().flat_map(|sign| [&sign.unless, &sign.unless_after]))
+            .chain(self.dialogs.iter().flat_map(|dialog| [&dialog.title, &dialog.option]));
+        optional
+            .flatten()
+            .chain(conversation.open_file.iter().flat_map(|file| [&file.name, &file.unless]))
+            .chain(self.hooks.ignore.values())
+            .chain(self.input.iter().flat_map(|input| [&input.above, &input.prompt, &input.below]))
+            .chain(self.signs.iter().map(|sign| &sign.pattern))
+            .chain(self.errors.iter().map(|error| &error.pattern))
+    }
+
+    /// Finds what the types cannot rule out.
+    pub fn check(&self) -> Result<(), String> {
+        if let Some(error) = self.patterns().find_map(|pattern| pattern.regex().err()) {
+            return Err(error.to_string());
+        }
+        if shlex::split(&self.command).is_none_or(|words| words.is_empty()) {
+            return Err("`command` must name the program to run, with its quotes balanced".into());
+        }
+        if self.input.is_none() && self.prompt.args.is_empty() {
+            return Err(
+                "Aye needs `[input]` to type a prompt, or `prompt.args` to pass it as an argument".into()
+            );
+        }
+        match self.dialogs.iter().find(|dialog| dialog.title.is_none() && dialog.option.is_none()) {
+            Some(dialog) => {
+                Err(format!("the dialog `{}` needs a `title` or an `option` to know it by", dialog.id))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! What happened to an agent, as the event log stores it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, ErrorKind, State};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// A process of the CLI began: the first, or one after a crash.
+    Started {
+        cli: String,
+        pid: u32,
+        resumed: bool,
+    },
+    State {
+        state: State,
+        error: Option<ErrorKind>,
+        why: String,
+    },
+    /// The CLI took Aye's answer to a dialog.
+    Answered {
+        dialog: String,
+        pick: String,
+    },
+    /// The CLI took a prompt from Aye.
+    Prompted {
+        bytes: usize,
+    },
+    TurnEnded {
+        error: Option<ErrorKind>,
+    },
+    /// The CLI's own id for the conversation.
+    Conversation {
+        id: String,
+    },
+    Paused {
+        paused: bool,
+    },
+    Crashed {
+        status: i32,
+        restart_in_ms: u64,
+    },
+    /// The terminal went away, and the agent carries on.
+    Detached,
+    Warning {
+        message: String,
+    },
+    Exited {
+        status: i32,
+        reason: Option<String>,
+    },
+}
+
+/// One line of an event log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamped {
+    pub version: u32,
+    pub at: Timestamp,
+    pub agent: AgentId,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+impl Stamped {
+    pub const VERSION: u32 = 1;
+
+    pub fn new(at: Timestamp, agent: AgentId, event: Event) -> Self {
+        Self { version: Self::VERSION, at, agent, event }
+    }
+}

@@ -1,0 +1,58 @@
+//! What a client asks a new holder to run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::AgentId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub columns: u16,
+    pub rows: u16,
+}
+
+impl Size {
+    /// Bounds the emulator's memory. An 8K screen with a tiny font stays below it.
+    pub const MAX: Self = Self { columns: 2000, rows: 1000 };
+
+    /// The nearest size that can be emulated. A wide character needs two columns.
+    pub fn clamped(self) -> Self {
+        Self { columns: self.columns.clamp(2, Self::MAX.columns), rows: self.rows.clamp(1, Self::MAX.rows) }
+    }
+}
+
+/// The person's choices about how far Aye goes by itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    pub exit_on_idle: Option<Duration>,
+    pub bg_wait: Duration,
+    /// How long an agent may sit idle after its terminal has closed.
+    pub detached_idle: Duration,
+    /// How long a dialog that the CLI calls dangerous is left to a person.
+    pub dangerous_wait: Duration,
+    /// The control character that pauses the answering.
+    pub pause_key: Option<u8>,
+    pub restart: bool,
+    /// Trust the folder even if it ships hooks.
+    pub trust: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub id: AgentId,
+    /// The name of the profile.
+    pub cli: String,
+    /// The program and the arguments that belong to its launcher.
+    pub command: Vec<String>,
+    /// The CLI's own arguments, as the person gave them, with the flag that `-y` stands for.
+    pub args: Vec<String>,
+    pub prompt: Option<String>,
+    pub hooks: bool,
+    pub proxy: Option<String>,
+    pub policy: Policy,
+    pub log_file: Option<PathBuf>,
+    pub event_log: Option<PathBuf>,
+    pub record: Option<PathBuf>,
+}

@@ -1,0 +1,165 @@
+//! The frames that pass between a holder and its clients.
+//!
+//! A frame is a version byte, a kind byte, a little-endian `u32` length and the payload.
+//! Terminal bytes travel as they are; everything else is JSON.
+
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Ending, Launch, Size};
+
+pub const VERSION: u8 = 1;
+pub const MAX_PAYLOAD: usize = 16 << 20;
+const HEADER: usize = 6;
+const BYTES: u8 = 0;
+const JSON: u8 = 1;
+
+/// The terminal that a client sits on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terminal {
+    pub size: Size,
+    /// Lets the holder restore the terminal after a client that was killed.
+    pub device: Option<PathBuf>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToHolder {
+    /// The first message to a new holder.
+    Launch {
+        launch: Box<Launch>,
+        terminal: Option<Terminal>,
+        prompt_follows: bool,
+    },
+    /// The prompt that was promised, or word that there is none after all.
+    Prompt(Option<String>),
+    Resize(Size),
+    /// The client has given the terminal back to its shell.
+    Suspended,
+    Resumed,
+    /// Stop the agent and everything it started.
+    Stop {
+        status: i32,
+    },
+    /// What one of the CLI's hooks was told.
+    Hook(serde_json::Value),
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToClient {
+    /// The escape codes that would now put the terminal back as it was found.
+    Undo(String),
+    /// The agent stopped itself, as on Ctrl+Z, and the client's job should stop too.
+    Suspend,
+    /// The readable result of a turn, for a client with no terminal.
+    Result(String),
+    Note(String),
+    Ended(Ending),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Frame<'a, M> {
+    Bytes(&'a [u8]),
+    Message(M),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WireError {
+    #[error("the other side speaks version {0} of Aye's protocol, and this side version {VERSION}")]
+    Version(u8),
+    #[error("a frame of {0} bytes is over the limit of {MAX_PAYLOAD}")]
+    TooLarge(usize),
+    #[error("a frame is damaged: {0}")]
+    Damaged(#[from] serde_json::Error),
+}
+
+fn frame(kind: u8, payload: &[u8]) -> Vec<u8> {
+    let length = u32::try_from(payload.len()).unwrap_or(u32::MAX);
+    [&[VERSION, kind][..], &length.to_le_bytes(), payload].concat()
+}
+
+pub fn bytes(payload: &[u8]) -> Vec<u8> {
+    frame(BYTES, payload)
+}
+
+pub fn message(message: &impl Serialize) -> Vec<u8> {
+    // Only a path that is not Unicode can fail, and the receiver refuses the empty payload.
+    frame(JSON, &serde_json::to_vec(message).unwrap_or_default())
+}
+
+/// Cuts a byte stream into frames.
+#[derive(Default)]
+pub struct Decoder {
+    buffer: Vec<u8>,
+    taken: usize,
+}
+
+impl Decoder {
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.buffer.drain(..self.taken);
+        self.taken = 0;
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    pub fn pop<M: DeserializeOwned>(&mut self) -> Result<Option<Frame<'_, M>>, WireError> {
+        let Some((&[version, kind, a, b, c, d], rest)) = self.buffer[self.taken..].split_first_chunk() else {
+            return Ok(None);
+        };
+        let length = u32::from_le_bytes([a, b, c, d]) as usize;
+        if version != VERSION {
+            return Err(WireError::Version(version));
+        }
+        if length > MAX_PAYLOAD {
+            return Err(WireError::TooLarge(length));
+        }
+        let Some(payload) = rest.get(..length) else { return Ok(None) };
+        self.taken += HEADER + length;
+        Ok(Some(match kind {
+            BYTES => Frame::Bytes(payload),
+            _ => Frame::Message(serde_json::from_slice(payload)?),
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn frames_survive_any_split(payloads: Vec<Vec<u8>>, note: String, step in 1..40usize) {
+            let mut stream: Vec<u8> = payloads.iter().flat_map(|payload| bytes(payload)).collect();
+            stream.extend(message(&ToClient::Note(note.clone())));
+            let (mut decoder, mut got, mut messages) = (Decoder::default(), Vec::new(), Vec::new());
+            for piece in stream.chunks(step) {
+                decoder.push(piece);
+                while let Some(frame) = decoder.pop::<ToClient>().unwrap() {
+                    match frame {
+                        Frame::Bytes(payload) => got.push(payload.to_vec()),
+                        Frame::Message(message) => messages.push(message),
+                    }
+                }
+            }
+            prop_assert_eq!(got, payloads);
+            prop_assert_eq!(messages, [ToClient::Note(note)]);
+        }
+    }
+
+    #[test]
+    fn a_foreign_or_oversized_frame_is_refused_at_its_header() {
+        let mut decoder = Decoder::default();
+        decoder.push(b"GET / HTTP/1.1");
+        assert!(matches!(decoder.pop::<ToHolder>(), Err(WireError::Version(b'G'))));
+        let mut decoder = Decoder::default();
+        decoder.push(&[VERSION, JSON, 0, 0, 0, 0x7f]);
+        assert!(matches!(decoder.pop::<ToHolder>(), Err(WireError::TooLarge(_))));
+    }
+}

@@ -1,0 +1,210 @@
+//! One agent's terminal: output goes in; rows, reports and replies come out.
+
+use std::fmt::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use alacritty_terminal::index::Line;
+use aye_proto::Size;
+
+use crate::emulator::{Emulator, HISTORY, Notice};
+use crate::modes::{self, Modes};
+use crate::page::{Cursor, Page, Row, Style};
+use crate::paint;
+use crate::report::{self, Report};
+use crate::split::{Piece, Splitter, osc_body};
+
+/// The answer to a query in the agent's output.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reply {
+    pub bytes: Vec<u8>,
+    /// Aye gives this answer even when a real terminal is there to give the others.
+    pub ours: bool,
+}
+
+pub struct Screen {
+    splitter: Splitter,
+    inner: Inner,
+}
+
+struct Inner {
+    emulator: Emulator,
+    modes: Modes,
+    title: String,
+    replies: Vec<Reply>,
+    reports: Vec<Report>,
+    scrolled: String,
+}
+
+impl Screen {
+    pub fn new(size: Size) -> Self {
+        let inner = Inner {
+            emulator: Emulator::new(size.clamped()),
+            modes: Modes::default(),
+            title: String::new(),
+            replies: Vec::new(),
+            reports: Vec::new(),
+            scrolled: String::new(),
+        };
+        Self { splitter: Splitter::default(), inner }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.guarded(|screen| screen.splitter.feed(bytes, |piece| screen.inner.take(piece)));
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.guarded(|screen| screen.inner.emulator.resize(size.clamped()));
+    }
+
+    /// A fault in the emulator costs one screen, and not the agent that the holder keeps alive.
+    fn guarded(&mut self, change: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| change(self))).is_err() {
+            self.inner.emulator = Emulator::new(self.size());
+        }
+        self.inner.collect();
+    }
+
+    pub fn size(&self) -> Size {
+        self.inner.emulator.size()
+    }
+
+    /// In the order of the queries.
+    pub fn take_replies(&mut self) -> Vec<Reply> {
+        std::mem::take(&mut self.inner.replies)
+    }
+
+    pub fn take_reports(&mut self) -> Vec<Report> {
+        std::mem::take(&mut self.inner.reports)
+    }
+
+    /// The text that has scrolled off the top since the last call.
+    pub fn take_scrolled(&mut self) -> String {
+        std::mem::take(&mut self.inner.scrolled)
+    }
+
+    pub fn page(&self) -> Page {
+        let grid = self.inner.emulator.grid();
+        let point = grid.cursor.point;
+        Page {
+            rows: (0..self.size().rows.into()).map(|line| Row::of(&grid[Line(line)])).collect(),
+            columns: self.size().columns.into(),
+            cursor: Cursor { row: usize::try_from(point.line.0).unwrap_or(0), column: point.column.0 },
+            title: self.inner.title.clone(),
+        }
+    }
+
+    pub fn title(&self) -> &str {
+        &self.inner.title
+    }
+
+    pub fn on_alternate_screen(&self) -> bool {
+        self.inner.emulator.on_alternate_screen()
+    }
+
+    pub fn takes_pastes(&self) -> bool {
+        self.inner.modes.is_set(modes::BRACKETED_PASTE)
+    }
+
+    pub fn wants_application_arrows(&self) -> bool {
+        self.inner.modes.is_set(modes::APPLICATION_CURSOR)
+    }
+
+    /// The output has stopped inside a sequence, a character or a synchronized update.
+    pub fn is_mid_update(&self) -> bool {
+        !self.splitter.unfinished().is_empty() || self.inner.modes.is_set(modes::SYNCHRONIZED_UPDATE)
+    }
+
+    /// The escape codes that put a terminal back as the agent found it. Empty if it did that itself.
+    pub fn undo(&self) -> String {
+        let styled = Style::of(&self.inner.emulator.grid().cursor.template) != Style::PLAIN;
+        self.inner.modes.undo() + if styled { "\x1b[m" } else { "" }
+    }
+
+    /// Brings a terminal with default modes to this screen, ready for the output that follows.
+    pub fn snapshot(&self) -> Vec<u8> {
+        let (grid, rows) = (self.inner.emulator.grid(), usize::from(self.size().rows));
+        let mut out = String::new();
+        self.inner.modes.redo_screen(&mut out);
+        if !self.on_alternate_screen() {
+            // What the terminal shows goes to its scrollback instead of being painted over.
+            out.push_str(&"\r\n".repeat(rows));
+        }
+        (0..rows).for_each(|row| paint::row(&mut out, grid, row));
+        self.inner.modes.redo_rest(&mut out);
+        paint::cursor(&mut out, grid);
+        if !self.inner.title.is_empty() {
+            let _ = write!(out, "\x1b]2;{}\x07", self.inner.title);
+        }
+        [out.as_bytes(), self.splitter.unfinished()].concat()
+    }
+
+    /// Draws the top row again, with `banner` over its start. Only the alternate screen is known to
+    /// line up with the real terminal's rows.
+    pub fn top_row(&self, banner: &str) -> String {
+        let mut out = String::new();
+        paint::row(&mut out, self.inner.emulator.grid(), 0);
+        let banner: String = banner.chars().filter(|c| !c.is_control()).collect();
+        let _ = write!(out, "\x1b[H\x1b[0;7m\x1b[?7l{banner}\x1b[?7h");
+        paint::cursor(&mut out, self.inner.emulator.grid());
+        out
+    }
+}
+
+impl Inner {
+    fn take(&mut self, piece: Piece<'_>) {
+        match piece {
+            Piece::Text(text) => {
+                // One byte scrolls at most one row, so the history cannot overflow.
+                for part in whole_characters(text, HISTORY / 2) {
+                    self.emulator.advance(part);
+                    if self.emulator.history_is_half_full() {
+                        self.emulator.take_history(&mut self.scrolled);
+                    }
+                }
+            }
+            Piece::Sequence(colour @ [_, b'[', b'0'..=b'9' | b'm', ..]) if colour.ends_with(b"m") => {
+                self.emulator.advance(colour);
+            }
+            Piece::Sequence(sequence) => self.take_sequence(sequence),
+        }
+    }
+
+    fn take_sequence(&mut self, sequence: &[u8]) {
+        self.modes.observe(sequence, self.emulator.size().rows);
+        if let Some(fields) = osc_body(sequence).and_then(|body| body.strip_prefix(report::PREFIX)) {
+            if fields.starts_with(b"?") {
+                self.collect();
+                self.replies.push(Reply { bytes: report::SUPPORTED.to_vec(), ours: true });
+            }
+            self.reports.extend(Report::parse(fields));
+            return;
+        }
+        if matches!(sequence, b"\x1b[2J" | b"\x1b[3J" | b"\x1bc" | b"\x1b[?1049h") {
+            // These hide or wipe the history. The rows that a clear pushes into it are only an old frame.
+            self.emulator.take_history(&mut self.scrolled);
+            self.emulator.advance(sequence);
+            self.emulator.take_history(&mut String::new());
+        } else {
+            self.emulator.advance(sequence);
+        }
+    }
+
+    fn collect(&mut self) {
+        self.emulator.take_history(&mut self.scrolled);
+        for notice in self.emulator.notices() {
+            match notice {
+                Notice::Reply(reply) => self.replies.push(Reply { bytes: reply.into_bytes(), ours: false }),
+                Notice::Title(title) => self.title = title.replace(char::is_control, ""),
+            }
+        }
+    }
+}
+
+/// Parts of about `size` bytes that never end inside a character.
+fn whole_characters(mut text: &[u8], size: usize) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let rest_of_character =
+            text.iter().skip(size).take(3).take_while(|byte| **byte & 0xc0 == 0x80).count();
+        text.split_off(..text.len().min(size + rest_of_character)).filter(|part| !part.is_empty())
+    })
+}

@@ -1,0 +1,75 @@
+//! Makes the command line for each process of an agent.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::{env, io};
+
+use aye_pilot::Process;
+use aye_pilot::args::{Opening, assemble, items, value_of};
+use aye_pilot::profile::{Profile, matches};
+use aye_proto::Launch;
+use aye_sys::Program;
+
+use crate::hooks::Installed;
+use crate::{environment, trust};
+
+pub struct Launcher {
+    pub profile: Rc<Profile>,
+    pub launch: Launch,
+    pub hooks: Option<Installed>,
+    pub on_terminal: bool,
+}
+
+impl Launcher {
+    /// `resume` names the conversation to reopen. `prompt` is for a CLI that takes it as an argument.
+    pub fn prepare(&self, resume: Option<String>, prompt: Option<&str>) -> io::Result<(Program, Process)> {
+        let (profile, given) = (&self.profile, &self.launch.args);
+        let rules = &profile.conversation;
+        let chosen = items(given, &profile.args).into_iter().rfind(|item| item.is_any(&rules.chosen_by));
+        let (opening, conversation) = match (resume, &chosen) {
+            (Some(id), _) => (Opening::Resume(id.clone()), Some(id)),
+            (None, Some(item)) => {
+                // A fork is given its parent's id, and `latest` may soon mean a neighbour.
+                let forks = given.iter().any(|word| word.contains("fork"));
+                (
+                    Opening::AsGiven,
+                    item.value().filter(|id| !forks && matches(&rules.id, id)).map(str::to_owned),
+                )
+            }
+            (None, None) => {
+                let id = uuid::Uuid::new_v4().to_string();
+                (Opening::New(id.clone()), (!rules.new.is_empty()).then_some(id))
+            }
+        };
+        let names_a_new_one =
+            chosen.is_some_and(|item| rules.new.first().is_some_and(|flag| flag == item.name()));
+        let resumed =
+            matches!(opening, Opening::Resume(_)) || opening == Opening::AsGiven && !names_a_new_one;
+
+        let mut argv = self.launch.command.clone();
+        argv.extend(assemble(profile, given, &opening, self.hooks.as_ref().map_or(&[], |hooks| &hooks.args)));
+        argv.extend(
+            prompt
+                .iter()
+                .flat_map(|prompt| profile.prompt.args.iter().map(|word| word.replace("{prompt}", prompt))),
+        );
+        let mut env = environment::of_launch(profile, &self.launch).map_err(io::Error::other)?;
+        env.extend(self.hooks.iter().flat_map(|hooks| hooks.env.clone()));
+        if !self.on_terminal {
+            // The holder is the only terminal, whatever the variables of a script or a CI job say.
+            env.push(("TERM".into(), Some("xterm-256color".into())));
+            env.extend(["COLUMNS", "LINES"].map(|name| (name.into(), None)));
+        }
+        let process =
+            Process { conversation, resumed, has_hooks: self.hooks.is_some(), untrusted: self.untrusted() };
+        Ok((Program { argv, env }, process))
+    }
+
+    fn untrusted(&self) -> Option<String> {
+        let Profile { args, trust, .. } = &*self.profile;
+        let folder = PathBuf::from(value_of(&self.launch.args, &args.folder, args).unwrap_or("."));
+        let folder = folder.canonicalize().ok().filter(|_| !self.launch.policy.trust)?;
+        let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+        Some(trust::shipped_hooks(&folder, home.as_deref(), trust)?.display().to_string())
+    }
+}

@@ -1,0 +1,50 @@
+//! Aye's own folder.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use aye_proto::AgentId;
+
+#[derive(Debug, thiserror::Error)]
+#[error("neither AYE_HOME nor a home folder is set")]
+pub struct NoHome;
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// `$AYE_HOME`, or `.aye` in the home folder. It need not exist yet.
+    pub fn find() -> Result<Self, NoHome> {
+        let moved = env::var_os("AYE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let path = moved.or_else(|| Some(env::home_dir()?.join(".aye"))).ok_or(NoHome)?;
+        std::path::absolute(path).map(Self).map_err(|_| NoHome)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn profiles_folder(&self) -> PathBuf {
+        self.0.join("profiles")
+    }
+
+    pub fn agent_folder(&self, id: &AgentId) -> PathBuf {
+        self.0.join("agents").join(id.as_str())
+    }
+
+    /// The name of each of the person's profiles, with its text or why that could not be read.
+    pub fn profiles(&self) -> impl Iterator<Item = (String, Result<String, String>)> {
+        let paths =
+            fs::read_dir(self.profiles_folder()).into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"))).filter_map(
+            |path| {
+                let name = path.file_stem()?.to_str().filter(|name| !name.starts_with('.'))?.to_owned();
+                Some((name, fs::read_to_string(&path).map_err(|error| error.to_string())))
+            },
+        )
+    }
+}

@@ -1,0 +1,172 @@
+//! Settings from `AYE_*` variables and `config.toml`, in that order. Flags outrank both, in `cli`.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use aye_proto::duration;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::Home;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    #[serde(deserialize_with = "known_version")]
+    version: u32,
+    /// The CLI that `ay -- prompt` starts.
+    pub cli: String,
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub bg_wait: Duration,
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub detached_idle: Duration,
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub dangerous_wait: Duration,
+    #[serde(deserialize_with = "key_name")]
+    pub pause_key: Option<u8>,
+    pub proxy: Option<String>,
+    pub hooks: bool,
+    pub restart: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            cli: "claude".into(),
+            bg_wait: Duration::from_mins(30),
+            detached_idle: Duration::from_mins(10),
+            // Claude Code refuses by itself after two minutes.
+            dangerous_wait: Duration::from_mins(1),
+            pause_key: Some(b']' & 0x1f),
+            proxy: None,
+            hooks: true,
+            restart: true,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("the settings in {} cannot be read: {problem}", path.display())]
+    File { path: PathBuf, problem: String },
+    #[error("the variable {name} is wrong: {problem}")]
+    Variable { name: &'static str, problem: String },
+}
+
+impl Settings {
+    pub fn load(home: &Home) -> Result<Self, SettingsError> {
+        let path = home.config_file();
+        let parsed = match std::fs::read_to_string(&path) {
+            Ok(text) => toml::from_str(&text).map_err(|error| error.to_string().trim_end().to_owned()),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Ok(Self::default())
+            }
+            Err(error) => Err(error.to_string()),
+        };
+        let settings: Self = parsed.map_err(|problem| SettingsError::File { path, problem })?;
+        settings.with_variables(|name| std::env::var(name).ok())
+    }
+
+    fn with_variables(self, variable: impl Fn(&str) -> Option<String>) -> Result<Self, SettingsError> {
+        let over = Override(&variable);
+        let time = |text: &str| duration::parse(text).map_err(|error| error.to_string());
+        Ok(Self {
+            version: self.version,
+            cli: over.or("AYE_CLI", self.cli, |text| Ok(text.into()))?,
+            bg_wait: over.or("AYE_BG_WAIT", self.bg_wait, time)?,
+            detached_idle: over.or("AYE_DETACHED_IDLE", self.detached_idle, time)?,
+            dangerous_wait: over.or("AYE_DANGEROUS_WAIT", self.dangerous_wait, time)?,
+            pause_key: over.or("AYE_PAUSE_KEY", self.pause_key, control_key)?,
+            proxy: over.or("AYE_PROXY", self.proxy, |text| Ok(Some(text.into())))?,
+            hooks: over.or("AYE_HOOKS", self.hooks, switch)?,
+            restart: over.or("AYE_RESTART", self.restart, switch)?,
+        })
+    }
+}
+
+struct Override<'a>(&'a dyn Fn(&str) -> Option<String>);
+
+impl Override<'_> {
+    fn or<T>(
+        &self,
+        name: &'static str,
+        value: T,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<T, SettingsError> {
+        match self.0(name).filter(|text| !text.is_empty()) {
+            Some(text) => parse(text.trim()).map_err(|problem| SettingsError::Variable { name, problem }),
+            None => Ok(value),
+        }
+    }
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text.to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err(format!("`{text}` is neither true nor false")),
+    }
+}
+
+/// Ctrl with H, I, J, M or `[` is the same byte as Backspace, Tab, Enter or Esc.
+fn control_key(text: &str) -> Result<Option<u8>, String> {
+    match text.to_lowercase().as_bytes() {
+        b"none" => Ok(None),
+        [b'c', b't', b'r', b'l', b'-' | b'+', key @ (b'a'..=b'z' | b'\\'..=b'_')]
+            if !b"hijm".contains(key) =>
+        {
+            Ok(Some(key & 0x1f))
+        }
+        _ => Err(format!("`{text}` is not a key that Aye can take; write it like ctrl-] or ctrl-y, or none")),
+    }
+}
+
+fn key_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u8>, D::Error> {
+    control_key(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+}
+
+fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        VERSION => Ok(VERSION),
+        other => Err(de::Error::custom(format!("this Aye reads version {VERSION}, not {other}"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_outranks_the_file_and_the_file_the_default() {
+        let file: Settings =
+            toml::from_str("\u{feff}bg_wait = 90\r\n\r\ncli = 'pi'\r\npause_key = 'Ctrl+Y'\r\n").unwrap();
+        let settings = file.with_variables(|name| (name == "AYE_CLI").then(|| "codex".into())).unwrap();
+        let expected = Settings {
+            cli: "codex".into(),
+            bg_wait: Duration::from_secs(90),
+            pause_key: Some(0x19),
+            ..Settings::default()
+        };
+        assert_eq!(settings, expected);
+    }
+
+    #[test]
+    fn a_wrong_value_is_named() {
+        for (text, cause) in [
+            ("bg_wait = 'soon'", "`soon`"),
+            ("pause_key = 'ctrl-m'", "`ctrl-m`"),
+            ("BG_WAIT = 1", "`bg_wait`"),
+            ("version = 2", "not 2"),
+        ] {
+            let error = toml::from_str::<Settings>(text).unwrap_err().to_string();
+            assert!(error.contains(cause) && error.contains("line 1"), "{error}");
+        }
+        let error = Settings::default()
+            .with_variables(|name| (name == "AYE_HOOKS").then(|| "maybe".into()))
+            .unwrap_err();
+        assert_eq!(error.to_string(), "the variable AYE_HOOKS is wrong: `maybe` is neither true nor false");
+    }
+}

@@ -1,0 +1,84 @@
+//! The operating system: PTYs, sockets, process trees and raw mode.
+//!
+//! This is the only home of `unsafe` and of platform `cfg`. Each platform's folder offers the same modules.
+#![allow(unsafe_code)]
+
+use std::ffi::OsString;
+
+use aye_proto::Exit;
+
+#[cfg(unix)]
+mod unix;
+#[cfg(unix)]
+pub use unix::{files, process, pty, reactor, socket, terminal};
+
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+pub use windows::{files, process, pty, reactor, socket, terminal};
+
+#[cfg_attr(target_os = "linux", path = "table/procfs.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "table/sysinfo.rs")]
+mod table;
+pub mod tree;
+
+/// A program to run, and how its environment differs from this process's.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub argv: Vec<String>,
+    /// `None` removes the variable.
+    pub env: Vec<(String, Option<OsString>)>,
+}
+
+impl Program {
+    pub fn command(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(self.argv.first().map_or("", String::as_str));
+        command.args(self.argv.iter().skip(1));
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+}
+
+/// Names one stream of a reactor. It is never used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Token(u64);
+
+/// Why a reactor woke.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Wake {
+    /// This many bytes were read into the caller's buffer.
+    Data(Token, usize),
+    /// Some of the stream's backlog was written.
+    Wrote(Token),
+    Closed(Token),
+    Accepted(Token),
+    /// A child process may have stopped or ended.
+    Child,
+    Terminate,
+    Timeout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChildChange {
+    Ended(Exit),
+    /// `by_job_control` is false for a plain SIGSTOP.
+    Stopped {
+        by_job_control: bool,
+    },
+}
+
+/// What the system or the terminal asks of a client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Resize,
+    Suspend,
+    Continue,
+    HangUp,
+    /// End now, with this exit status.
+    Terminate(i32),
+}

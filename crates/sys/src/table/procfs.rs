@@ -1,0 +1,44 @@
+//! The process table on Linux. `sysinfo` is passed over here because it raises the limit on open
+//! files, which a restarted agent would inherit.
+
+use std::fs;
+use std::path::PathBuf;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+/// The id and the parent of every process that has not ended.
+pub fn living() -> Vec<(u32, u32)> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter_map(|pid| Some((pid, parent(pid)?))).collect()
+}
+
+fn parent(pid: u32) -> Option<u32> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The name comes first, and may hold spaces and parentheses.
+    let stat = String::from_utf8_lossy(&stat);
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
+    fields.next()?.parse().ok()
+}
+
+pub fn with_variable(assignment: &str) -> Vec<u32> {
+    let carries = |pid: &u32| {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|entry| entry == assignment.as_bytes())
+    };
+    living().into_iter().map(|(pid, _)| pid).filter(carries).collect()
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let entries = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| fs::read_link(entry.path()).ok()).collect()
+}
+
+pub fn end(pids: &[u32], force: bool) {
+    for pid in pids.iter().filter_map(|pid| Pid::from_raw(i32::try_from(*pid).ok()?)) {
+        // It may have ended by itself. A stopped process must run to handle TERM.
+        let _ = kill_process(pid, if force { Signal::KILL } else { Signal::TERM });
+        let _ = kill_process(pid, Signal::CONT);
+    }
+}

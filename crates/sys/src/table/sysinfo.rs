@@ -1,0 +1,52 @@
+//! The process table on macOS and Windows.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use sysinfo::{
+    Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
+};
+
+fn snapshot(detail: ProcessRefreshKind) -> System {
+    let mut system = System::new();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, detail);
+    system
+}
+
+/// The id and the parent of every process that has not ended.
+pub fn living() -> Vec<(u32, u32)> {
+    let system = snapshot(ProcessRefreshKind::nothing());
+    // Windows keeps the id of a parent that has ended, and may give it to a younger process.
+    let parent = |child: &Process| {
+        let parent = system.process(child.parent()?)?;
+        (parent.start_time() <= child.start_time()).then(|| parent.pid().as_u32())
+    };
+    let alive = system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie);
+    alive.map(|process| (process.pid().as_u32(), parent(process).unwrap_or(0))).collect()
+}
+
+pub fn with_variable(assignment: &str) -> Vec<u32> {
+    let system = snapshot(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    let carries = |process: &&Process| process.environ().iter().any(|entry| entry == assignment);
+    system.processes().values().filter(carries).map(|process| process.pid().as_u32()).collect()
+}
+
+/// Empty on Windows, which has no `lsof`.
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let Ok(output) = Command::new("lsof").args(["-Fn", "-p", &pid.to_string()]).output() else {
+        return Vec::new();
+    };
+    let listing = String::from_utf8_lossy(&output.stdout);
+    listing.lines().filter_map(|line| line.strip_prefix('n')).map(PathBuf::from).collect()
+}
+
+pub fn end(pids: &[u32], force: bool) {
+    let system = snapshot(ProcessRefreshKind::nothing());
+    for process in pids.iter().filter_map(|pid| system.process(Pid::from_u32(*pid))) {
+        // Windows has no gentle signal.
+        if force || process.kill_with(Signal::Term).is_none() {
+            process.kill();
+        }
+        process.kill_with(Signal::Continue);
+    }
+}

@@ -1,0 +1,34 @@
+//! Finds and ends the processes that an agent started.
+
+use std::collections::HashMap;
+
+use crate::table;
+pub use crate::table::{end, open_files};
+
+/// The living descendants of this process, nearest first.
+///
+/// Linux hands orphans to the holder, so descent finds them all. Elsewhere they lose their parent, and
+/// are known by `marker`, a `NAME=value` in the environment that they inherited.
+pub fn offspring(marker: &str) -> Vec<u32> {
+    let strays = if cfg!(target_os = "linux") { Vec::new() } else { table::with_variable(marker) };
+    with_descendants([vec![std::process::id()], strays].concat())
+}
+
+/// The processes that carry `marker`, and their descendants. For use when their holder is gone.
+pub fn marked(marker: &str) -> Vec<u32> {
+    with_descendants(table::with_variable(marker))
+}
+
+fn with_descendants(mut family: Vec<u32>) -> Vec<u32> {
+    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+    for (pid, parent) in table::living().into_iter().filter(|(pid, _)| !family.contains(pid)) {
+        children.entry(parent).or_default().push(pid);
+    }
+    let mut next = 0;
+    while let Some(pid) = family.get(next) {
+        family.extend(children.remove(pid).unwrap_or_default());
+        next += 1;
+    }
+    family.retain(|pid| *pid != std::process::id());
+    family
+}

@@ -1,0 +1,43 @@
+//! Files and folders that only their owner can read.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::fd::{FromRawFd, IntoRawFd};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Options under which a new file is private, and a pipe that nobody reads fails instead of blocking.
+pub fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    options
+}
+
+/// Opens `path` for appending. An inherited descriptor is shared, since opening it anew can be refused,
+/// and would write over what others write to it.
+pub fn append(path: &Path) -> io::Result<File> {
+    let Some(fd) = path.strip_prefix("/dev/fd").ok().and_then(|number| number.to_str()?.parse().ok()) else {
+        return private().append(true).create(true).open(path);
+    };
+    // SAFETY: `fcntl` refuses a number that is not open, and nothing else owns the copy that it makes.
+    unsafe {
+        match libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) {
+            -1 => Err(io::Error::last_os_error()),
+            copy => Ok(File::from_raw_fd(copy)),
+        }
+    }
+}
+
+/// A name by which a holder reaches what `path` means here. Its own standard streams lead nowhere.
+pub fn for_holder(path: &Path) -> io::Result<PathBuf> {
+    let stream = match path.to_str() {
+        Some("/dev/stdout" | "/dev/fd/1") => rustix::stdio::stdout(),
+        Some("/dev/stderr" | "/dev/fd/2") => rustix::stdio::stderr(),
+        _ => return std::path::absolute(path),
+    };
+    Ok(format!("/dev/fd/{}", rustix::io::dup(stream)?.into_raw_fd()).into())
+}

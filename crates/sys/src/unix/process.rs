@@ -1,0 +1,48 @@
+//! This process: who runs it, and how it leaves its terminal behind.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+
+use rustix::process;
+
+use crate::reactor::Stream;
+
+pub fn is_root() -> bool {
+    process::geteuid().is_root()
+}
+
+/// Starts a holder. It calls `become_holder` itself, which leaves `posix_spawn` usable here.
+pub fn spawn_holder(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
+/// Leaves the session of the client's terminal. Returns the pipes to the client.
+pub fn become_holder() -> io::Result<Stream> {
+    process::setsid()?;
+    #[cfg(target_os = "linux")]
+    process::set_child_subreaper(Some(process::getpid()))?;
+    // The holder sets up a PTY whose foreground it does not own, and outlives a file size limit.
+    for signal in [libc::SIGTTOU, libc::SIGHUP, libc::SIGXFSZ] {
+        // SAFETY: ignoring a signal runs no code of ours.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+    let own = |fd| rustix::io::fcntl_dupfd_cloexec(fd, 3);
+    let link = Stream::from_halves(own(rustix::stdio::stdin())?, own(rustix::stdio::stdout())?)?;
+    let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&null)?;
+    rustix::stdio::dup2_stdout(&null)?;
+    Ok(link)
+}
+
+/// Runs `command` in place of this process. Returns its exit status only where that cannot be done.
+pub fn replace_with(command: &mut Command) -> io::Result<i32> {
+    Err(command.exec())
+}
+
+/// A command that runs `line` in the system's shell.
+pub fn shell(line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]);
+    command
+}

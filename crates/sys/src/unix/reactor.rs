@@ -1,0 +1,212 @@
+//! One thread waits on every stream of a holder, and no write ever blocks it.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM};
+use signal_hook::low_level::pipe;
+
+use crate::socket::Listener;
+use crate::{Token, Wake};
+
+pub struct Stream {
+    reader: OwnedFd,
+    /// `None` where one descriptor serves both ways.
+    writer: Option<OwnedFd>,
+    backlog: VecDeque<u8>,
+    paused: bool,
+}
+
+impl Stream {
+    pub(crate) fn from_fd(fd: OwnedFd) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&fd, true)?;
+        Ok(Self { reader: fd, writer: None, backlog: VecDeque::new(), paused: false })
+    }
+
+    pub(crate) fn from_halves(reader: OwnedFd, writer: OwnedFd) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&writer, true)?;
+        Ok(Self { writer: Some(writer), ..Self::from_fd(reader)? })
+    }
+
+    fn writer(&self) -> BorrowedFd<'_> {
+        self.writer.as_ref().unwrap_or(&self.reader).as_fd()
+    }
+
+    /// Returns how much of `bytes` is dealt with. A broken stream takes it all; reading reports the break.
+    fn try_write(&self, bytes: &[u8]) -> usize {
+        match rustix::io::write(self.writer(), bytes) {
+            Ok(count) => count,
+            Err(Errno::AGAIN | Errno::INTR) => 0,
+            Err(_) => bytes.len(),
+        }
+    }
+
+    fn write_backlog(&mut self) {
+        let count = self.try_write(self.backlog.as_slices().0);
+        self.backlog.drain(..count);
+        if self.backlog.is_empty() {
+            self.backlog.shrink_to(1 << 16);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Readable(Token),
+    Writable(Token),
+    Listener,
+    Child,
+    Terminate,
+}
+
+pub struct Reactor {
+    streams: Vec<(Token, Stream)>,
+    next_token: u64,
+    listener: Option<Listener>,
+    child_signals: UnixStream,
+    terminate_signals: UnixStream,
+    /// Each source that the last poll found is served once before the next poll, so none can starve.
+    ready: VecDeque<Source>,
+}
+
+fn signal_pipe(signals: &[i32]) -> io::Result<UnixStream> {
+    let (reader, writer) = UnixStream::pair()?;
+    reader.set_nonblocking(true)?;
+    for signal in signals {
+        pipe::register(*signal, writer.try_clone()?)?;
+    }
+    Ok(reader)
+}
+
+impl Reactor {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            streams: Vec::new(),
+            next_token: 0,
+            listener: None,
+            child_signals: signal_pipe(&[SIGCHLD])?,
+            terminate_signals: signal_pipe(&[SIGTERM, SIGINT])?,
+            ready: VecDeque::new(),
+        })
+    }
+
+    pub fn add(&mut self, stream: Stream) -> Token {
+        self.next_token += 1;
+        self.streams.push((Token(self.next_token), stream));
+        Token(self.next_token)
+    }
+
+    pub fn listen(&mut self, listener: Listener) {
+        self.listener = Some(listener);
+    }
+
+    pub fn close(&mut self, token: Token) {
+        self.streams.retain(|(other, _)| *other != token);
+    }
+
+    fn stream(&mut self, token: Token) -> Option<&mut Stream> {
+        self.streams.iter_mut().find(|(other, _)| *other == token).map(|(_, stream)| stream)
+    }
+
+    /// Writes what fits at once, and the rest when the stream has room.
+    pub fn write(&mut self, token: Token, bytes: &[u8]) {
+        if let Some(stream) = self.stream(token) {
+            let written = if stream.backlog.is_empty() { stream.try_write(bytes) } else { 0 };
+            stream.backlog.extend(&bytes[written..]);
+        }
+    }
+
+    pub fn backlog(&mut self, token: Token) -> usize {
+        self.stream(token).map_or(0, |stream| stream.backlog.len())
+    }
+
+    pub fn discard_backlog(&mut self, token: Token) {
+        if let Some(stream) = self.stream(token) {
+            stream.backlog.clear();
+        }
+    }
+
+    /// A paused stream is not read, so its writer has to wait.
+    pub fn pause(&mut self, token: Token, paused: bool) {
+        if let Some(stream) = self.stream(token) {
+            stream.paused = paused;
+        }
+    }
+
+    /// Reads what is there already. Returns 0 if there is nothing.
+    pub fn read_now(&mut self, token: Token, buffer: &mut [u8]) -> usize {
+        self.stream(token).and_then(|stream| rustix::io::read(&stream.reader, buffer).ok()).unwrap_or(0)
+    }
+
+    pub fn wait(&mut self, timeout: Option<Duration>, buffer: &mut [u8]) -> io::Result<Wake> {
+        if self.ready.is_empty() {
+            self.poll(timeout)?;
+        }
+        while let Some(source) = self.ready.pop_front() {
+            if let Some(wake) = self.serve(source, buffer) {
+                return Ok(wake);
+            }
+        }
+        Ok(Wake::Timeout)
+    }
+
+    fn poll(&mut self, timeout: Option<Duration>) -> io::Result<()> {
+        let mut sources = Vec::with_capacity(self.streams.len() + 4);
+        let mut fds = Vec::with_capacity(sources.capacity());
+        let mut watch = |source, fd, flags| {
+            sources.push(source);
+            fds.push(PollFd::from_borrowed_fd(fd, flags));
+        };
+        for (token, stream) in &self.streams {
+            if !stream.paused {
+                watch(Source::Readable(*token), stream.reader.as_fd(), PollFlags::IN);
+            }
+            if !stream.backlog.is_empty() {
+                watch(Source::Writable(*token), stream.writer(), PollFlags::OUT);
+            }
+        }
+        if let Some(listener) = &self.listener {
+            watch(Source::Listener, listener.0.as_fd(), PollFlags::IN);
+        }
+        watch(Source::Child, self.child_signals.as_fd(), PollFlags::IN);
+        watch(Source::Terminate, self.terminate_signals.as_fd(), PollFlags::IN);
+
+        // macOS takes the timeout as milliseconds in an `int`.
+        let timeout = timeout.and_then(|time| Timespec::try_from(time.min(Duration::from_secs(86_400))).ok());
+        match poll(&mut fds, timeout.as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let found = sources.into_iter().zip(&fds).filter(|(_, fd)| !fd.revents().is_empty());
+        self.ready.extend(found.map(|(source, _)| source));
+        Ok(())
+    }
+
+    fn serve(&mut self, source: Source, buffer: &mut [u8]) -> Option<Wake> {
+        match source {
+            Source::Readable(token) => match rustix::io::read(&self.stream(token)?.reader, buffer) {
+                Err(Errno::AGAIN | Errno::INTR) => None,
+                Ok(0) | Err(_) => {
+                    self.close(token);
+                    Some(Wake::Closed(token))
+                }
+                Ok(count) => Some(Wake::Data(token, count)),
+            },
+            Source::Writable(token) => {
+                self.stream(token)?.write_backlog();
+                Some(Wake::Wrote(token))
+            }
+            Source::Listener => {
+                let (connection, _) = self.listener.as_ref()?.0.accept().ok()?;
+                Some(Wake::Accepted(self.add(Stream::from_fd(connection.into()).ok()?)))
+            }
+            Source::Child => self.child_signals.read(buffer).ok().map(|_| Wake::Child),
+            Source::Terminate => self.terminate_signals.read(buffer).ok().map(|_| Wake::Terminate),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The local socket by which hooks and clients reach a holder. Its folder's mode keeps others out.
+
+use std::io;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+
+pub type Connection = UnixStream;
+
+pub struct Listener(pub(crate) UnixListener);
+
+impl Listener {
+    pub fn bind(path: &Path) -> io::Result<Self> {
+        let listener = by_short_path(path, |path| UnixListener::bind(path))?;
+        listener.set_nonblocking(true)?;
+        Ok(Self(listener))
+    }
+}
+
+pub fn connect(path: &Path) -> io::Result<Connection> {
+    by_short_path(path, |path| UnixStream::connect(path))
+}
+
+/// A socket's address holds about 100 bytes. Linux can name a deeper folder by an open descriptor.
+fn by_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    use std::os::fd::AsRawFd;
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if cfg!(target_os = "linux") && path.as_os_str().len() >= 100 => {
+            let folder = std::fs::File::open(folder)?;
+            act(&Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name))
+        }
+        _ => act(path),
+    }
+}

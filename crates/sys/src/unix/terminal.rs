@@ -1,0 +1,129 @@
+//! The person's terminal, as a client sees it.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use aye_proto::Size;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::stdio::{stdin, stdout};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, Termios};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+use signal_hook::iterator::Signals;
+
+use crate::Request;
+
+/// `None` for a terminal that was never given a size.
+pub fn size() -> Option<Size> {
+    let size = termios::tcgetwinsize(stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0)?;
+    Some(Size { columns: size.ws_col, rows: size.ws_row })
+}
+
+pub fn device() -> Option<PathBuf> {
+    Some(OsString::from_vec(termios::ttyname(stdout(), Vec::new()).ok()?.into_bytes()).into())
+}
+
+/// A client's terminal, held open so that its name cannot pass to another terminal.
+pub struct Device(File);
+
+impl Device {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(crate::files::private().write(true).open(path)?))
+    }
+
+    /// Cleans up after a client that was killed. A shell that has set its own modes since keeps them.
+    pub fn rescue(mut self, undo: &str) -> io::Result<()> {
+        let mut modes = termios::tcgetattr(&self.0)?;
+        if !modes.output_modes.contains(OutputModes::OPOST) && !modes.local_modes.contains(LocalModes::ISIG) {
+            modes.input_modes |= InputModes::ICRNL | InputModes::IXON;
+            modes.output_modes |= OutputModes::OPOST;
+            modes.local_modes |=
+                LocalModes::ECHO | LocalModes::ICANON | LocalModes::ISIG | LocalModes::IEXTEN;
+            termios::tcsetattr(&self.0, OptionalActions::Now, &modes)?;
+        }
+        self.0.write_all(undo.as_bytes())
+    }
+}
+
+/// The settings that the terminal had when it was found.
+pub struct Settings(Termios);
+
+impl Settings {
+    pub fn save() -> io::Result<Self> {
+        Ok(Self(termios::tcgetattr(stdin())?))
+    }
+
+    pub fn make_raw(&self) -> io::Result<()> {
+        let mut raw = self.0.clone();
+        raw.make_raw();
+        Ok(termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?)
+    }
+
+    pub fn restore(&self) {
+        // A terminal that has closed needs nothing.
+        let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &self.0);
+    }
+}
+
+/// The terminal with no buffering. It waits even if another program left the terminal non-blocking.
+pub struct Unbuffered;
+
+fn patiently(mut fd: PollFd<'_>, mut act: impl FnMut() -> Result<usize, Errno>) -> io::Result<usize> {
+    loop {
+        match act() {
+            Err(Errno::AGAIN) => drop(poll(std::slice::from_mut(&mut fd), None)),
+            Err(Errno::INTR) => {}
+            result => return Ok(result?),
+        }
+    }
+}
+
+impl Read for Unbuffered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        patiently(PollFd::from_borrowed_fd(stdin(), PollFlags::IN), || {
+            rustix::io::read(stdin(), &mut *buffer)
+        })
+    }
+}
+
+impl Write for Unbuffered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        patiently(PollFd::from_borrowed_fd(stdout(), PollFlags::OUT), || rustix::io::write(stdout(), bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Stops this job as Ctrl+Z would, and returns when it is continued.
+///
+/// With no shell to continue it, the kernel drops the signal, and this returns at once.
+pub fn suspend() {
+    // SAFETY: all zeroes is the default action, and the handler that was there is put back.
+    unsafe {
+        let mut handler: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGTSTP, &std::mem::zeroed(), &raw mut handler);
+        libc::kill(0, SIGTSTP);
+        libc::sigaction(SIGTSTP, &raw const handler, std::ptr::null_mut());
+    }
+}
+
+/// Catches the signals that concern a client. One with no terminal only needs to hear of its end.
+pub fn requests(on_terminal: bool) -> io::Result<impl Iterator<Item = Request> + Send> {
+    let endings = [SIGTERM, SIGINT, SIGQUIT].into_iter();
+    let others = [SIGHUP, SIGWINCH, SIGTSTP, SIGCONT].into_iter().filter(|_| on_terminal);
+    let mut signals = Signals::new(endings.chain(others))?;
+    Ok(std::iter::from_fn(move || {
+        Some(match signals.forever().next()? {
+            SIGWINCH => Request::Resize,
+            SIGTSTP => Request::Suspend,
+            SIGCONT => Request::Continue,
+            SIGHUP => Request::HangUp,
+            signal => Request::Terminate(128 + signal),
+        })
+    }))
+}

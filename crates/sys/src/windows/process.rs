@@ -1,0 +1,41 @@
+//! This process: who runs it, and how it leaves its console behind.
+
+use std::io;
+use std::os::windows::io::AsHandle;
+use std::os::windows::process::CommandExt;
+use std::process::{Child, Command};
+
+use windows_sys::Win32::System::LibraryLoader::{LOAD_LIBRARY_SEARCH_SYSTEM32, SetDefaultDllDirectories};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
+
+use crate::reactor::Stream;
+
+pub fn is_root() -> bool {
+    false
+}
+
+pub fn spawn_holder(command: &mut Command) -> io::Result<Child> {
+    command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP).spawn()
+}
+
+/// Returns the pipes to the client.
+pub fn become_holder() -> io::Result<Stream> {
+    // portable-pty loads `conpty.dll` by bare name, and a repository could ship one.
+    // SAFETY: the call takes only a flag.
+    unsafe { SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_SYSTEM32) };
+    let reader = std::fs::File::from(io::stdin().as_handle().try_clone_to_owned()?);
+    let writer = std::fs::File::from(io::stdout().as_handle().try_clone_to_owned()?);
+    Ok(Stream::from_halves(Box::new(reader), Box::new(writer)))
+}
+
+/// Runs `command` to its end, since Windows cannot replace a process.
+pub fn replace_with(command: &mut Command) -> io::Result<i32> {
+    Ok(command.status()?.code().unwrap_or(1))
+}
+
+/// A command that runs `line` in the system's shell.
+pub fn shell(line: &str) -> Command {
+    let mut command = Command::new("cmd");
+    command.arg("/C").raw_arg(line);
+    command
+}

@@ -1,0 +1,32 @@
+//! The named pipe by which hooks and clients reach a holder.
+
+use std::io;
+use std::path::Path;
+
+use interprocess::local_socket::traits::{Listener as _, Stream as _};
+use interprocess::local_socket::{self, GenericNamespaced, ListenerOptions, Name, ToNsName};
+
+use crate::reactor::Stream;
+
+pub type Connection = local_socket::Stream;
+
+pub struct Listener(local_socket::Listener);
+
+fn pipe_name(path: &Path) -> io::Result<Name<'static>> {
+    format!("aye-{}", path.to_string_lossy().replace(['\\', ':'], "-")).to_ns_name::<GenericNamespaced>()
+}
+
+impl Listener {
+    pub fn bind(path: &Path) -> io::Result<Self> {
+        Ok(Self(ListenerOptions::new().name(pipe_name(path)?).create_sync()?))
+    }
+
+    pub(crate) fn accept(&self) -> io::Result<Stream> {
+        let (reader, writer) = self.0.accept()?.split();
+        Ok(Stream::from_halves(Box::new(reader), Box::new(writer)))
+    }
+}
+
+pub fn connect(path: &Path) -> io::Result<Connection> {
+    Connection::connect(pipe_name(path)?)
+}
