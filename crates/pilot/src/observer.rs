@@ -104,7 +104,18 @@ impl Observer {
 
     /// Reads the screen as it is now. Returns whether it had changed.
     pub fn look(&mut self, clock: &mut Clock) -> bool {
-        let page = self.unread.take().map(|_| self.screen.page()).filter(|page| *page != self.page);
+        let columns = usize::from(self.screen.size().columns);
+        let sidebar = self
+            .profile
+            .transcript
+            .sidebar
+            .filter(|it| columns > it.beyond.max(it.width))
+            .map_or(0, |it| it.width);
+        let page = self
+            .unread
+            .take()
+            .map(|_| self.screen.page_up_to(columns - sidebar))
+            .filter(|page| *page != self.page);
         let changed = page.is_some();
         if let Some(page) = page {
             let reading = Reading::of(&page, &self.profile);

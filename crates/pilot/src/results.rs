@@ -18,8 +18,8 @@ const MAX_CHARACTERS: usize = 1 << 20;
 pub struct Results {
     /// The text that has left the screen since the turn began.
     text: String,
-    /// How many lines of it were there before the turn.
-    earlier_lines: usize,
+    /// What was on screen before the turn.
+    earlier: String,
     due: Option<Instant>,
 }
 
@@ -27,14 +27,14 @@ impl Results {
     pub fn add(&mut self, text: &str) {
         self.text.push_str(text);
         if self.text.len() > 8 * MAX_CHARACTERS {
-            (self.text, self.earlier_lines) = (ending(&self.text, MAX_CHARACTERS), 0);
+            self.text = ending(&self.text, MAX_CHARACTERS);
         }
     }
 
     /// Nothing that is on screen now belongs to the next result.
     pub fn start_after(&mut self, on_screen: &str) {
         self.text.clear();
-        self.earlier_lines = on_screen.lines().count();
+        on_screen.clone_into(&mut self.earlier);
     }
 
     pub fn turn_succeeded(&mut self, now: Instant) {
@@ -54,7 +54,14 @@ impl Results {
     /// `None` if there is nothing to say.
     pub fn take(&mut self, reply: Option<String>, on_screen: &str) -> Option<String> {
         let whole = format!("{}{on_screen}", self.text);
-        let shown = || tidy(whole.lines().skip(self.earlier_lines));
+        let mut earlier = self.earlier.lines().map(str::trim);
+        let shown = || {
+            tidy(
+                whole
+                    .lines()
+                    .skip_while(|line| line.trim().is_empty() || earlier.any(|it| it == line.trim())),
+            )
+        };
         let result = reply.filter(|reply| !reply.trim().is_empty()).unwrap_or_else(shown);
         self.due = None;
         self.start_after(on_screen);
@@ -62,9 +69,9 @@ impl Results {
     }
 }
 
-/// Leaves at most one blank line in a row, and none at the start.
+/// Leaves at most one blank line in a row.
 fn tidy<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let mut lines: Vec<&str> = lines.map(str::trim_end).skip_while(|line| line.is_empty()).collect();
+    let mut lines: Vec<&str> = lines.map(str::trim_end).collect();
     lines.dedup_by(|line, before| line.is_empty() && before.is_empty());
     lines.join("\n")
 }

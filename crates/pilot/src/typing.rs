@@ -16,15 +16,22 @@ pub fn is_command(prompt: &str) -> bool {
     })
 }
 
-/// Everything up to the Enter. Apart from control characters, which become their signs, only white
-/// space differs from `prompt`.
-pub fn keystrokes(prompt: &str, rules: &Prompt, bracketed: bool) -> String {
+/// Apart from control characters, which become their signs, only white space differs from `prompt`.
+pub fn plain_words(prompt: &str, rules: &Prompt) -> String {
     let mut text = printable(prompt).trim_end().trim_start_matches('\n').to_owned();
     if is_command(&text) {
         text = text.trim_start().to_owned();
-    } else if text.trim_start().starts_with(['!', '/', '?', '$', '#', '&']) {
+    } else if text.trim_start().starts_with('!') {
         text.insert_str(0, rules.escape.as_deref().unwrap_or(" "));
+    } else if text.starts_with(['/', '?', '$', '#', '&']) {
+        text.insert(0, ' ');
     }
+    text
+}
+
+/// Everything up to the Enter.
+pub fn keystrokes(prompt: &str, rules: &Prompt, bracketed: bool) -> String {
+    let mut text = plain_words(prompt, rules);
     // A completion list, or a backslash, would take the Enter.
     let last_word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
     if last_word.ends_with('\\') || last_word.contains(['@', '$']) || last_word.starts_with(['#', ':']) {

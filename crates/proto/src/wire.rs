@@ -20,7 +20,7 @@ const JSON: u8 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terminal {
     pub size: Size,
-    /// Lets the holder restore the terminal after a client that was killed.
+    /// Lets the holder write to the terminal itself, and restore it after a client that was killed.
     pub device: Option<PathBuf>,
 }
 

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use alacritty_terminal::Term;
 use alacritty_terminal::event::{Event, EventListener, WindowSize};
-use alacritty_terminal::grid::{Dimensions, Grid};
+use alacritty_terminal::grid::{Charsets, Cursor, Dimensions, Grid};
 use alacritty_terminal::index::Line;
-use alacritty_terminal::term::cell::Cell;
+use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::{Config, Osc52, TermMode};
 use alacritty_terminal::vte::ansi::{NamedColor, Processor, Rgb, Timeout};
 use aye_proto::Size;
 
-use crate::page::{push_cell, written};
+use crate::page::{push_cells, written};
 
 /// The most rows that can scroll away between two calls of `take_history`.
 pub const HISTORY: usize = 1000;
@@ -100,6 +100,46 @@ impl Emulator {
         self.parser.advance(&mut self.term, bytes);
     }
 
+    /// Like `advance`, for bytes with no ESC. Runs of plain ASCII go straight into their row, which is
+    /// several times faster than the emulator's way of one character at a time.
+    pub fn print(&mut self, mut text: &[u8]) {
+        const WORTHWHILE: usize = 4;
+        let is_plain = |byte: &u8| (b' '..=b'~').contains(byte);
+        while !text.is_empty() {
+            let plain = text.iter().position(|byte| !is_plain(byte)).unwrap_or(text.len());
+            // The parser gets the last character, since a later sequence may repeat it.
+            let copied = if plain > WORTHWHILE { self.copy_into_row(&text[..plain - 1]) } else { 0 };
+            let end = match plain - copied {
+                left if left > WORTHWHILE && copied > 0 => copied + 2,
+                _ => plain + text[plain..].iter().position(is_plain).unwrap_or(text.len() - plain),
+            };
+            self.advance(&text[copied..end]);
+            text = &text[end..];
+        }
+    }
+
+    /// Returns how much it wrote. The last column, wide characters and special modes are left to the emulator.
+    fn copy_into_row(&mut self, ascii: &[u8]) -> usize {
+        let inserts = self.term.mode().contains(TermMode::INSERT);
+        let grid = self.term.grid_mut();
+        let Cursor { point, template, charsets, input_needs_wrap } = &grid.cursor;
+        if inserts || *input_needs_wrap || template.extra.is_some() || *charsets != Charsets::default() {
+            return 0;
+        }
+        let (point, fg, bg, flags) = (*point, template.fg, template.bg, template.flags);
+        let end = grid.last_column().min(point.column + ascii.len());
+        let mut count = 0;
+        for (cell, byte) in grid[point.line][point.column..end].iter_mut().zip(ascii) {
+            if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER) || cell.extra.is_some() {
+                break;
+            }
+            (cell.c, cell.fg, cell.bg, cell.flags) = (char::from(*byte), fg, bg, flags);
+            count += 1;
+        }
+        grid.cursor.point.column += count;
+        count
+    }
+
     pub fn history_is_half_full(&self) -> bool {
         self.grid().history_size() >= HISTORY / 2
     }
@@ -108,8 +148,8 @@ impl Emulator {
     pub fn take_history(&mut self, text: &mut String) {
         let grid = self.term.grid_mut();
         for line in grid.topmost_line().0..0 {
-            let (cells, wraps) = written(&grid[Line(line)]);
-            cells.iter().for_each(|cell| push_cell(text, cell));
+            let (cells, wraps) = written(&grid[Line(line)][..]);
+            push_cells(text, cells);
             if !wraps {
                 text.push('\n');
             }
@@ -135,5 +175,34 @@ impl Emulator {
             Event::ResetTitle => Some(Notice::Title(String::new())),
             _ => None,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_quick_way_to_print_gives_the_same_cells(
+            steps in prop::collection::vec(
+                (r"\x1b(\[[0-9]{0,2}[mHbGK]|\[4[hl]|\[\?7[hl]|\([0B])", r"([a-z ]{1,30}|検|e\u{301}|\r|\n|\t){0,4}"),
+                0..12,
+            ),
+        ) {
+            let [mut quick, mut slow] = [(); 2].map(|()| Emulator::new(Size { columns: 17, rows: 4 }));
+            for (sequence, text) in &steps {
+                quick.advance(sequence.as_bytes());
+                quick.print(text.as_bytes());
+                slow.advance(format!("{sequence}{text}").as_bytes());
+            }
+            prop_assert_eq!(&quick.grid().cursor, &slow.grid().cursor);
+            prop_assert!(quick.grid().display_iter().eq(slow.grid().display_iter()));
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! The visible screen as rows of text, for rules to read.
 
-use alacritty_terminal::grid;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{Color, NamedColor};
 
@@ -45,9 +44,8 @@ pub struct Row {
     styles: Vec<(usize, Style)>,
 }
 
-/// The cells of `row` that hold its text, and whether the line goes on in the next row.
-pub(crate) fn written(row: &grid::Row<Cell>) -> (&[Cell], bool) {
-    let cells = &row[..];
+/// The cells of a row that hold its text, and whether the line goes on in the next row.
+pub(crate) fn written(cells: &[Cell]) -> (&[Cell], bool) {
     if cells.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE)) {
         return (cells, true);
     }
@@ -65,8 +63,20 @@ pub(crate) fn push_cell(text: &mut String, cell: &Cell) {
     }
 }
 
+pub(crate) fn push_cells(text: &mut String, cells: &[Cell]) {
+    let is_plain =
+        |cell: &Cell| (' '..='~').contains(&cell.c) & cell.extra.is_none() & !cell.flags.intersects(SPACERS);
+    if cells.iter().fold(true, |all, cell| all & is_plain(cell)) {
+        // Most rows are plain, and bytes are copied far faster than characters are encoded.
+        let bytes: Vec<u8> = cells.iter().map(|cell| cell.c as u8).collect();
+        text.push_str(str::from_utf8(&bytes).unwrap_or_default());
+    } else {
+        cells.iter().for_each(|cell| push_cell(text, cell));
+    }
+}
+
 impl Row {
-    pub(crate) fn of(row: &grid::Row<Cell>) -> Self {
+    pub(crate) fn of(row: &[Cell]) -> Self {
         let (cells, wraps) = written(row);
         let mut row = Self { text: String::with_capacity(cells.len()), wraps, styles: Vec::new() };
         for cell in cells {

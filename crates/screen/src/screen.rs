@@ -83,11 +83,18 @@ impl Screen {
     }
 
     pub fn page(&self) -> Page {
+        self.page_up_to(self.size().columns.into())
+    }
+
+    /// The page without what stands right of `columns`.
+    pub fn page_up_to(&self, columns: usize) -> Page {
         let grid = self.inner.emulator.grid();
         let point = grid.cursor.point;
         Page {
-            rows: (0..self.size().rows.into()).map(|line| Row::of(&grid[Line(line)])).collect(),
-            columns: self.size().columns.into(),
+            rows: (0..self.size().rows.into())
+                .map(|line| Row::of(&grid[Line(line)][..][..columns]))
+                .collect(),
+            columns,
             cursor: Cursor { row: usize::try_from(point.line.0).unwrap_or(0), column: point.column.0 },
             title: self.inner.title.clone(),
         }
@@ -156,7 +163,7 @@ impl Inner {
             Piece::Text(text) => {
                 // One byte scrolls at most one row, so the history cannot overflow.
                 for part in whole_characters(text, HISTORY / 2) {
-                    self.emulator.advance(part);
+                    self.emulator.print(part);
                     if self.emulator.history_is_half_full() {
                         self.emulator.take_history(&mut self.scrolled);
                     }

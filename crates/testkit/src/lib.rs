@@ -1,1 +1,12 @@
+//! For tests only: a scripted model, a fake agent, a scratch world and a terminal to run things in.
+#![cfg(unix)]
 
+mod lab;
+pub mod model;
+pub mod script;
+mod terminal;
+mod wait;
+
+pub use lab::{Lab, Run};
+pub use terminal::Terminal;
+pub use wait::{Signal, is_alive, kill, until};

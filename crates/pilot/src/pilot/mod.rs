@@ -26,6 +26,10 @@ use crate::recovery::Failures;
 use crate::results::Results;
 use crate::transcript::Transcript;
 use crate::turn::Turns;
+use crate::typing::plain_words;
+
+/// Linux takes 128 KiB in one argument.
+const MAX_ARGUMENT: usize = 130_000;
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -193,9 +197,14 @@ impl Pilot {
 
     /// Gives up the waiting prompt, for a CLI that takes it as an argument.
     pub fn take_prompt_as_argument(&mut self, now: Instant) -> Option<String> {
-        let prompt = self.courier.take_if(|_| !self.profile.prompt.args.is_empty())?.prompt;
+        let rules = &self.profile.prompt;
+        let fits =
+            |size: usize| size > rules.typed_up_to && (size < MAX_ARGUMENT || self.profile.input.is_none());
+        let prompt =
+            self.courier.take_if(|courier| !rules.args.is_empty() && fits(courier.prompt.len()))?.prompt;
+        let words = plain_words(&prompt, rules);
         self.delivered(&prompt, now);
-        Some(prompt)
+        Some(words)
     }
 
     pub fn process_started(&mut self, process: Process, now: Instant) {

@@ -85,8 +85,14 @@ impl Pilot {
         let undelivered = self.courier.take().filter(|_| !may_have_arrived).map(|courier| courier.prompt);
         let prompt = match (&resume, &self.task) {
             (Some(_), _) => undelivered.or((was_working || may_have_arrived).then(|| CARRY_ON.to_owned())),
-            (None, task) if !has_turns => task.clone(),
-            (None, Some(task)) if !self.flight.process.resumed => Some(format!("{START_OVER}\n\n{task}")),
+            (None, Some(task)) if undelivered.as_ref() == Some(task) && (!has_turns || !ready) => undelivered,
+            (None, Some(task)) if never_saved || !self.flight.process.resumed => {
+                Some(format!("{START_OVER}\n\n{task}"))
+            }
+            (None, _) if never_saved && undelivered.is_some() => {
+                return Next::End(self.failure(status, exit, ", and the interrupted turn was never saved"));
+            }
+            (None, _) if !has_turns => None,
             (None, _) if self.flight.process.resumed && !ready => undelivered,
             (None, _) => {
                 return Next::End(self.failure(

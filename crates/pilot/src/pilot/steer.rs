@@ -15,6 +15,8 @@ use crate::{answer, courier};
 
 /// Nothing signals that a CLI has read its input, so that is asked this often while it has not.
 const UNREAD_POLL: Duration = millis(15);
+/// The screen is not read this soon after a key, which would delay the echo of the next.
+const ECHO_FIRST: Duration = millis(12);
 const FIND_AGAIN: Duration = millis(700);
 /// How long a person's draft may keep a prompt waiting before that counts as a need for them.
 const DRAFT_IN_THE_WAY: Duration = seconds(10);
@@ -24,7 +26,8 @@ impl Pilot {
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
         // While output is unread, the rules wait for the look that reads it.
         let rules = if self.stale { Some(now) } else { self.next_rule };
-        self.flight.seen.look_due().or(rules)
+        let after_echo = |due: Instant| self.person.last_key().map_or(due, |key| due.max(key + ECHO_FIRST));
+        self.flight.seen.look_due().map(after_echo).or(rules)
     }
 
     /// `keys_unread` tells whether the CLI has input that it has not read yet.

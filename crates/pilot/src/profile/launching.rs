@@ -43,8 +43,9 @@ pub struct Args {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Prompt {
-    /// Passes the prompt as an argument instead of typing it.
+    /// Passes the prompt as an argument instead of typing it, if it has more bytes than `typed_up_to`.
     pub args: Vec<String>,
+    pub typed_up_to: usize,
     /// How long a new process must show its input box before anything is typed.
     #[serde(deserialize_with = "duration::deserialize")]
     pub settle: Duration,
@@ -54,7 +55,7 @@ pub struct Prompt {
     pub paste_limit: Option<NonZeroUsize>,
     /// A line feed outside a bracketed paste does not submit.
     pub bare_newlines: bool,
-    /// Goes before a prompt whose first character the CLI would act on. A space by default.
+    /// Goes before a prompt that begins with `!`, which the CLI would run as a command. A space by default.
     pub escape: Option<String>,
     pub exit: Option<String>,
 }

@@ -177,7 +177,7 @@ mod tests {
             ("extends = 'claude'\ncomand = 'x'", "comand"),
             ("extends = 'nothing'", "no such profile"),
             ("extends = 'claude'\nversion = 2", "version is 2"),
-            ("extends = 'claude'\n[menu]\nhint = '('", "unclosed group"),
+            ("extends = 'claude'\n[menu]\nhint = '('", "`(` is not a pattern"),
             ("extends = 'claude'\n[prompt]\nsettle = 'soon'", "not a duration"),
             ("command = 'x'", "[input]"),
         ] {

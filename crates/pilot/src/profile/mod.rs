@@ -71,7 +71,7 @@ impl Profile {
         let optional = optional
             .into_iter()
             .chain(self.input.iter().map(|input| &input.placeholder))
-            .chain(self.signs.iter().flat_map(|sign| [&sign.unless, &sign.unless_after]))
+            .chain(self.signs.iter().flat_map(|sign| [&sign.unless, &sign.unless_after, &sign.unless_before]))
             .chain(self.dialogs.iter().flat_map(|dialog| [&dialog.title, &dialog.option]));
         optional
             .flatten()
@@ -84,8 +84,8 @@ impl Profile {
 
     /// Finds what the types cannot rule out.
     pub fn check(&self) -> Result<(), String> {
-        if let Some(error) = self.patterns().find_map(|pattern| pattern.regex().err()) {
-            return Err(error.to_string());
+        if let Some(problem) = self.patterns().find_map(Pattern::problem) {
+            return Err(problem);
         }
         if shlex::split(&self.command).is_none_or(|words| words.is_empty()) {
             return Err("`command` must name the program to run, with its quotes balanced".into());

@@ -1,15 +1,17 @@
 //! A profile's regular expressions, each compiled when it is first used, so that a launch waits for none.
+//!
+//! `regex-lite` matches in linear time too, and the full `regex` would triple a holder's memory.
 
 use std::sync::OnceLock;
 
-use regex::{Captures, Regex};
+use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "String")]
 pub struct Pattern {
     source: String,
-    compiled: OnceLock<Result<Regex, regex::Error>>,
+    compiled: OnceLock<Result<Regex, regex_lite::Error>>,
 }
 
 impl From<String> for Pattern {
@@ -19,7 +21,11 @@ impl From<String> for Pattern {
 }
 
 impl Pattern {
-    pub fn regex(&self) -> Result<&Regex, &regex::Error> {
+    pub fn problem(&self) -> Option<String> {
+        self.regex().err().map(|error| format!("`{}` is not a pattern: {error}", self.source))
+    }
+
+    fn regex(&self) -> Result<&Regex, &regex_lite::Error> {
         self.compiled.get_or_init(|| Regex::new(&self.source)).as_ref()
     }
 
@@ -27,12 +33,12 @@ impl Pattern {
         self.regex().is_ok_and(|regex| regex.is_match(text))
     }
 
-    pub fn find<'t>(&self, text: &'t str) -> Option<regex::Match<'t>> {
+    pub fn find<'t>(&self, text: &'t str) -> Option<regex_lite::Match<'t>> {
         self.regex().ok()?.find(text)
     }
 
     /// The first group of the first match, or the whole match if there is no group.
-    pub fn capture<'t>(&self, text: &'t str) -> Option<regex::Match<'t>> {
+    pub fn capture<'t>(&self, text: &'t str) -> Option<regex_lite::Match<'t>> {
         let captures: Captures<'t> = self.regex().ok()?.captures(text)?;
         captures.get(1).or(captures.get(0))
     }

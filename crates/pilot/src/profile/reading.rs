@@ -60,6 +60,15 @@ pub struct Transcript {
     pub aside: Option<Pattern>,
     /// Matches a row just above the box that belongs to no entry.
     pub notice: Option<Pattern>,
+    pub sidebar: Option<Sidebar>,
+}
+
+/// Columns at the right that hold something else, in a window wider than `beyond`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sidebar {
+    pub beyond: usize,
+    pub width: usize,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -72,8 +81,9 @@ pub struct Sign {
     /// For an error, the first group is its text.
     pub pattern: Pattern,
     pub unless: Option<Pattern>,
-    /// Matches the entry before the last.
+    /// Rules the sign out by the entry before the one that it is in, or by the entries after it.
     pub unless_after: Option<Pattern>,
+    pub unless_before: Option<Pattern>,
     /// The text must not be in the terminal's plain colour, as a model's prose is.
     #[serde(default)]
     pub coloured: bool,

@@ -82,6 +82,7 @@ impl<'a> Regions<'a> {
         };
         let ruled_out = matches(&sign.unless, &text)
             || matches(&sign.unless_after, &self.text(&self.before_last))
+            || matches(&sign.unless_before, &self.text(&(rows.end..self.last.end.max(rows.end))))
             || sign.coloured && !in_colour();
         (!ruled_out).then(|| Found { id: sign.id.clone(), means: sign.means, text: one_line(found.as_str()) })
     }

@@ -163,7 +163,7 @@ impl Holder<'_> {
         let undo = self.pilot.screen().undo();
         match &self.link {
             Some(link) if link.on_terminal => {
-                self.output(format!("\x18{undo}\r\nay: {note}\r\n").as_bytes(), now)
+                self.output(format!("{undo}\x1b[m\r\nay: {note}\r\n").as_bytes(), now)
             }
             _ => self.tell(&ToClient::Note(note)),
         }

@@ -2,6 +2,8 @@
 //!
 //! A terminal gets the agent's bytes untouched, and sets the pace as it would for the bare CLI. One that
 //! stalls loses that right: its output is queued, then dropped for a snapshot.
+//!
+//! Where it can, the holder writes to the terminal itself, which spares every echo a trip through the client.
 
 use std::time::{Duration, Instant};
 
@@ -16,15 +18,20 @@ const PACE: usize = 64 << 10;
 const STALL: Duration = Duration::from_secs(1);
 const MAX_QUEUED: usize = 4 << 20;
 const BANNER: Duration = Duration::from_secs(4);
-/// Ends any sequence that dropped output left open.
-const CANCEL: &str = "\x18";
+/// How long the end of a run waits for a terminal that takes nothing.
+const LAST_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Link {
     pub token: Token,
     pub on_terminal: bool,
     device: Option<Device>,
+    /// The stream that carries the agent's output: the device, or else the client's.
+    pub output: Token,
+    /// Messages that must not overtake that output.
+    messages: Vec<u8>,
     /// What undoes the modes that the terminal has been sent.
     undo: String,
+    undo_is_news: bool,
     /// Output was dropped, so the terminal needs a snapshot.
     behind: bool,
     /// The client has given the terminal back to its shell.
@@ -43,12 +50,19 @@ struct Banner {
 }
 
 impl Link {
-    pub fn new(token: Token, terminal: Option<&Terminal>, now: Instant) -> Self {
+    pub fn new(reactor: &mut Reactor, token: Token, terminal: Option<&Terminal>, now: Instant) -> Self {
+        let device = terminal.and_then(|terminal| Device::open(terminal.device.as_ref()?).ok());
         Self {
+            output: device
+                .as_ref()
+                .and_then(|it| it.output().ok())
+                .map_or(token, |stream| reactor.add(stream)),
+            messages: Vec::new(),
             token,
             on_terminal: terminal.is_some(),
-            device: terminal.and_then(|terminal| Device::open(terminal.device.as_ref()?).ok()),
+            device,
             undo: String::new(),
+            undo_is_news: false,
             behind: false,
             suspended: false,
             last_progress: now,
@@ -58,18 +72,45 @@ impl Link {
         }
     }
 
-    pub fn send(&self, reactor: &mut Reactor, message: &ToClient) {
-        reactor.write(self.token, &wire::message(message));
+    pub fn send(&mut self, reactor: &mut Reactor, message: &ToClient) {
+        self.messages.extend(wire::message(message));
+        self.send_messages(reactor);
+    }
+
+    fn send_messages(&mut self, reactor: &mut Reactor) {
+        if self.output != self.token && reactor.backlog(self.output) > 0 {
+            return;
+        }
+        if std::mem::take(&mut self.undo_is_news) {
+            reactor.write(self.token, &wire::message(&ToClient::Undo(self.undo.clone())));
+        }
+        if !self.messages.is_empty() {
+            reactor.write(self.token, &std::mem::take(&mut self.messages));
+        }
+    }
+
+    /// At the end of a run: `Err` while something is left to write, with the time to look again.
+    pub fn finish(&mut self, reactor: &mut Reactor, now: Instant) -> Result<(), Option<Instant>> {
+        if self.output != self.token && reactor.backlog(self.output) > 0 {
+            if now < self.last_progress + LAST_WAIT {
+                return Err(Some(self.last_progress + LAST_WAIT));
+            }
+            reactor.discard_backlog(self.output);
+        }
+        self.send_messages(reactor);
+        if reactor.backlog(self.token) == 0 { Ok(()) } else { Err(None) }
     }
 
     pub fn show(&mut self, reactor: &mut Reactor, bytes: &[u8], now: Instant) {
-        let queued = reactor.backlog(self.token);
+        let queued = reactor.backlog(self.output);
         if queued == 0 {
             self.last_progress = now;
         }
         self.behind |= queued > MAX_QUEUED;
-        if self.on_terminal && !self.behind && !bytes.is_empty() {
-            reactor.write(self.token, &wire::bytes(bytes));
+        match self.output {
+            _ if !self.on_terminal || self.behind => {}
+            framed if framed == self.token => reactor.write(framed, &wire::bytes(bytes)),
+            device => reactor.write(device, bytes),
         }
     }
 
@@ -79,11 +120,15 @@ impl Link {
 
     /// Until when the agent should wait for the terminal, if it should.
     pub fn holds_output_until(&self, reactor: &mut Reactor, now: Instant) -> Option<Instant> {
-        let is_full = self.on_terminal && !self.behind && reactor.backlog(self.token) > PACE;
+        let is_full = self.on_terminal && !self.behind && reactor.backlog(self.output) > PACE;
         Some(self.last_progress + STALL).filter(|until| is_full && *until > now)
     }
 
-    pub fn suspend(&mut self) {
+    pub fn suspend(&mut self, reactor: &mut Reactor) {
+        if self.output != self.token {
+            reactor.discard_backlog(self.output);
+        }
+
         (self.suspended, self.behind) = (true, true);
         self.undo.clear();
     }
@@ -102,17 +147,17 @@ impl Link {
 
     /// Sends what Aye adds to the agent's output. Returns when it next has something to add.
     pub fn refresh(&mut self, reactor: &mut Reactor, screen: &Screen, now: Instant) -> Option<Instant> {
-        if !self.on_terminal || self.suspended || self.behind && reactor.backlog(self.token) > 0 {
+        if !self.on_terminal || self.suspended || self.behind && reactor.backlog(self.output) > 0 {
+            self.send_messages(reactor);
             return None;
         }
         if std::mem::take(&mut self.behind) {
-            self.show(reactor, &[CANCEL.as_bytes(), self.undo.as_bytes(), &screen.snapshot()].concat(), now);
+            self.show(reactor, &[self.undo.as_bytes(), b"\x1b[m", &screen.snapshot()].concat(), now);
         }
         let undo = screen.undo();
-        if undo != self.undo {
-            self.undo.clone_from(&undo);
-            self.send(reactor, &ToClient::Undo(undo));
-        }
+        self.undo_is_news |= undo != self.undo;
+        self.undo = undo;
+        self.send_messages(reactor);
         if screen.is_mid_update() {
             return None;
         }
@@ -134,10 +179,11 @@ impl Link {
     }
 
     /// The client has gone. If it could not put its terminal back, this does.
-    pub fn close(self) {
+    pub fn close(self, reactor: &mut Reactor) {
+        reactor.close(self.output);
         if let Some(device) = self.device.filter(|_| !self.suspended) {
             // A terminal that has closed needs nothing.
-            let _ = device.rescue(&format!("{CANCEL}{}", self.undo));
+            let _ = device.rescue(&self.undo);
         }
     }
 }

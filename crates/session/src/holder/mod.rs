@@ -70,10 +70,11 @@ impl Holder<'_> {
                 link_due = link.refresh(self.reactor, self.pilot.screen(), now);
                 held_until = link.holds_output_until(self.reactor, now);
             }
-            if matches!(self.phase, Phase::Over)
-                && self.link.as_ref().is_none_or(|it| self.reactor.backlog(it.token) == 0)
-            {
-                return Ok(());
+            if matches!(self.phase, Phase::Over) {
+                let Some(Err(due)) = self.link.as_mut().map(|link| link.finish(self.reactor, now)) else {
+                    return Ok(());
+                };
+                link_due = due;
             }
             self.reactor.pause(self.agent, held_until.is_some());
 
@@ -88,7 +89,7 @@ impl Holder<'_> {
             Wake::Data(token, count) if token == self.agent => self.output(&buffer[..count], now),
             Wake::Data(token, count) => self.receive(token, &buffer[..count], now),
             Wake::Wrote(token) => {
-                self.link.iter_mut().filter(|it| it.token == token).for_each(|it| it.made_progress(now))
+                self.link.iter_mut().filter(|it| it.output == token).for_each(|it| it.made_progress(now))
             }
             Wake::Accepted(token) if self.decoders.len() >= MAX_CONNECTIONS => self.reactor.close(token),
             Wake::Accepted(token) => drop(self.decoders.insert(token, Decoder::default())),
@@ -176,7 +177,7 @@ impl Holder<'_> {
                 }
             }
             ToHolder::Suspended => {
-                self.link.iter_mut().for_each(Link::suspend);
+                self.link.iter_mut().for_each(|link| link.suspend(self.reactor));
                 self.pilot.suspend(true, now);
             }
             ToHolder::Resumed => {
@@ -193,7 +194,7 @@ impl Holder<'_> {
         self.decoders.remove(&token);
         let Some(link) = self.link.take_if(|link| link.token == token) else { return };
         if link.on_terminal {
-            link.close();
+            link.close(self.reactor);
             self.pilot.terminal_closed(now);
             self.continue_agent();
         } else {
@@ -252,7 +253,7 @@ impl Holder<'_> {
     }
 
     fn tell(&mut self, message: &ToClient) {
-        if let Some(link) = &self.link {
+        if let Some(link) = &mut self.link {
             link.send(self.reactor, message);
         }
     }

@@ -81,11 +81,12 @@ impl<'a> Holder<'a> {
             Ok(hooks) => (hooks, None),
             Err(error) => (None, Some(error)),
         };
+        let link = Some(Link::new(reactor, client, terminal.as_ref(), now));
         let mut holder = Self {
             reactor,
             pty,
             agent,
-            link: Some(Link::new(client, terminal.as_ref(), now)),
+            link,
             decoders: HashMap::new(),
             pilot,
             logs,

@@ -17,9 +17,13 @@ fn parent(pid: u32) -> Option<u32> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The name comes first, and may hold spaces and parentheses.
     let stat = String::from_utf8_lossy(&stat);
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
-    fields.next()?.parse().ok()
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let (state, parent, threads) = (*fields.first()?, fields.get(1)?, *fields.get(17)?);
+    // A process shows as a zombie once its first thread has ended, though it may still have children.
+    parent
+        .parse()
+        .ok()
+        .filter(|_| !matches!(state, "Z" | "X") || threads.parse().is_ok_and(|count: u32| count > 1))
 }
 
 pub fn with_variable(assignment: &str) -> Vec<u32> {

@@ -33,6 +33,10 @@ impl Stream {
         Ok(Self { writer: Some(writer), ..Self::from_fd(reader)? })
     }
 
+    pub(crate) fn for_writing(fd: OwnedFd) -> io::Result<Self> {
+        Ok(Self { paused: true, ..Self::from_fd(fd)? })
+    }
+
     fn writer(&self) -> BorrowedFd<'_> {
         self.writer.as_ref().unwrap_or(&self.reader).as_fd()
     }

@@ -15,6 +15,7 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SI
 use signal_hook::iterator::Signals;
 
 use crate::Request;
+use crate::reactor::Stream;
 
 /// `None` for a terminal that was never given a size.
 pub fn size() -> Option<Size> {
@@ -32,6 +33,11 @@ pub struct Device(File);
 impl Device {
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(crate::files::private().write(true).open(path)?))
+    }
+
+    /// For writing only. Keys come through the client, which job control can stop.
+    pub fn output(&self) -> io::Result<Stream> {
+        Stream::for_writing(self.0.try_clone()?.into())
     }
 
     /// Cleans up after a client that was killed. A shell that has set its own modes since keeps them.

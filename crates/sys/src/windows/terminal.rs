@@ -14,6 +14,7 @@ use windows_sys::Win32::System::Console::{
 };
 
 use crate::Request;
+use crate::reactor::Stream;
 
 fn handles() -> [HANDLE; 2] {
     [io::stdin().as_raw_handle(), io::stdout().as_raw_handle()]
@@ -40,6 +41,10 @@ pub enum Device {}
 impl Device {
     pub fn open(_: &Path) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn output(&self) -> io::Result<Stream> {
+        match *self {}
     }
 
     pub fn rescue(self, _: &str) -> io::Result<()> {

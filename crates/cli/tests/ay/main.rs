@@ -1,0 +1,12 @@
+//! The real binary, in a scratch home. One test program, so that it links once.
+#![cfg(unix)]
+
+mod all_clis;
+mod commands;
+mod crashes;
+mod launching;
+mod real_clis;
+mod scripts;
+mod terminal;
+
+const AY: &str = env!("CARGO_BIN_EXE_ay");

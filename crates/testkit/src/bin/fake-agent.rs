@@ -1,0 +1,156 @@
+//! Looks like Claude Code, and does what its prompt says:
+//!
+//! - `@say{text}` replies, and `@run{command}` runs a shell command on its own terminal.
+//! - `@ask{command}` asks permission first, and `@menu{}` opens a menu that no rule knows.
+//!
+//! `FAKE_START` is a shell command to run before it draws. It writes what happens to `FAKE_LOG`.
+
+use std::io::{Read, Write};
+use std::process::Command;
+
+use aye_testkit::script::directives;
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use serde_json::{Value, json};
+
+const MODES_ON: &str = "\x1b[?1049h\x1b[?2004h\x1b[?1000h\x1b[?1006h\x1b[>1u\x1b[?25l";
+const MODES_OFF: &str = "\x1b[?25h\x1b[<u\x1b[?1006l\x1b[?1000l\x1b[?2004l\x1b[?1049l";
+const RULE: &str = "────────────────────────────────────────";
+
+enum Key {
+    Text(Vec<u8>),
+    Enter,
+    Down,
+    Control(u8),
+}
+
+fn log(entry: &Value) {
+    let mut file =
+        std::fs::File::options().append(true).create(true).open(std::env::var("FAKE_LOG").unwrap()).unwrap();
+    file.write_all(format!("{entry}\n").as_bytes()).unwrap();
+}
+
+fn show(text: &str) {
+    std::io::stdout()
+        .write_all(text.replace('\n', "\r\n").as_bytes())
+        .and_then(|()| std::io::stdout().flush())
+        .unwrap();
+}
+
+fn shell(command: &str) {
+    Command::new("bash").args(["-c", command]).status().unwrap();
+}
+
+fn read_until(mut is_end: impl FnMut(&[u8]) -> bool) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while !is_end(&bytes) {
+        bytes.push(0);
+        let last = bytes.len() - 1;
+        std::io::stdin().read_exact(&mut bytes[last..]).unwrap();
+    }
+    bytes
+}
+
+fn key() -> Key {
+    match read_until(|bytes| bytes.len() == 1)[0] {
+        b'\r' => Key::Enter,
+        0x1b => match &read_until(|bytes| bytes.len() > 1 && bytes.last() >= Some(&b'@'))[..] {
+            b"[B" => Key::Down,
+            b"[200~" => Key::Text(
+                read_until(|bytes| bytes.ends_with(b"\x1b[201~")).strip_suffix(b"\x1b[201~").unwrap().into(),
+            ),
+            _ => key(),
+        },
+        control @ ..0x20 => Key::Control(control),
+        byte => Key::Text(vec![byte]),
+    }
+}
+
+#[derive(Default)]
+struct Agent {
+    conversation: String,
+}
+
+impl Agent {
+    fn draw(&self, draft: &str, footer: &str) {
+        let draft = aye_proto::text::ending(&aye_proto::text::one_line(draft), 15);
+        show(&format!("\x1b[2J\x1b[H{}\n{RULE}\n❯ {draft}\x1b7\n{RULE}\n  {footer}\x1b8", self.conversation));
+    }
+
+    /// Returns the option that was chosen.
+    fn menu(&self, title: &str, options: [&'static str; 2]) -> &'static str {
+        let mut selected = 0;
+        loop {
+            let row = |index: usize| {
+                format!(" {} {}. {}", if index == selected { '❯' } else { ' ' }, index + 1, options[index])
+            };
+            show(&format!(
+                "\x1b[2J\x1b[H{}\n{RULE}\n {title}\n{}\n{}\n\n esc to cancel",
+                self.conversation,
+                row(0),
+                row(1)
+            ));
+            match key() {
+                Key::Down => selected = 1,
+                Key::Enter => return options[selected],
+                _ => {}
+            }
+        }
+    }
+
+    fn turn(&mut self, prompt: &str) {
+        log(&json!({"event": "prompt", "text": prompt}));
+        self.conversation =
+            format!("❯ {}\n", aye_proto::text::ending(&aye_proto::text::one_line(prompt), 15));
+        let mut reply = "ok";
+        for (verb, argument) in directives(prompt) {
+            let asks = || self.menu(&format!("{argument}\n Do you want to proceed?"), ["Yes", "No"]);
+            let runs = verb == "run" || verb == "ask" && asks() == "Yes";
+            if verb == "menu" {
+                self.menu("Which way?", ["Left", "Right"]);
+            }
+            self.draw("", "esc to interrupt");
+            if runs {
+                shell(argument);
+            } else if verb == "say" {
+                reply = argument;
+            }
+        }
+        self.conversation += &format!("\n● {reply}\n");
+    }
+}
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    if args.iter().any(|arg| arg == "--version") {
+        return println!("2.1.358 (Claude Code)");
+    }
+    let env: serde_json::Map<_, _> = std::env::vars().map(|(name, value)| (name, value.into())).collect();
+    log(&json!({"event": "start", "args": args, "env": env, "cwd": std::env::current_dir().unwrap()}));
+    shell(&std::env::var("FAKE_START").unwrap_or_default());
+
+    let cooked = tcgetattr(std::io::stdin()).unwrap();
+    let mut raw = cooked.clone();
+    raw.make_raw();
+    let switch = |modes, escapes| {
+        tcsetattr(std::io::stdin(), OptionalActions::Now, modes).unwrap();
+        show(escapes);
+    };
+    switch(&raw, MODES_ON);
+    let (mut agent, mut draft) = (Agent::default(), Vec::new());
+    loop {
+        agent.draw(&String::from_utf8_lossy(&draft[draft.len().saturating_sub(200)..]), "? for shortcuts");
+        match key() {
+            Key::Text(text) => draft.extend(text),
+            Key::Enter if draft == b"/exit" => return switch(&cooked, MODES_OFF),
+            Key::Enter if !draft.is_empty() => {
+                agent.turn(&String::from_utf8(std::mem::take(&mut draft)).unwrap())
+            }
+            Key::Control(0x1a) => {
+                switch(&cooked, MODES_OFF);
+                rustix::process::kill_current_process_group(rustix::process::Signal::TSTP).unwrap();
+                switch(&raw, MODES_ON);
+            }
+            _ => {}
+        }
+    }
+}

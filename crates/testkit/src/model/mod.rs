@@ -1,0 +1,190 @@
+//! A scripted model on loopback, so that real agent CLIs run with no key and no network.
+//!
+//! The newest prompt is the script:
+//!
+//! - `@say{text}` replies with text, and `@run{command}` calls the CLI's own shell tool.
+//! - `@tool{Name json}` calls any tool that the CLI offers.
+//! - `@fail{kind}` refuses the request, as for `credits`, `auth`, `overloaded` or `limit`.
+//!
+//! A prompt with no directive gets "ok".
+
+mod apis;
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use aye_proto::text::one_line;
+use serde_json::{Value, json};
+
+use crate::script::directives;
+use apis::Api;
+
+const SHELL_TOOLS: [&str; 6] =
+    ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command"];
+
+/// One request of the main conversation, whichever API carried it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Every text from the user's side, oldest first. CLIs add notes of their own.
+    pub said: Vec<String>,
+    /// How many tool results follow the newest prompt.
+    pub results: usize,
+    newest: Vec<String>,
+}
+
+pub struct Model {
+    pub url: String,
+    requests: Log,
+}
+
+type Log = Arc<Mutex<Vec<Request>>>;
+
+enum Item {
+    User(String),
+    Assistant,
+    Result,
+}
+
+enum Step {
+    Say(String),
+    Call(String, Value),
+}
+
+impl Model {
+    /// It serves until the test's process ends.
+    pub fn start() -> Self {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let model =
+            Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Log::default() };
+        let app = Router::new()
+            .fallback(serve)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(Arc::clone(&model.requests));
+        std::thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(async {
+                axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), app).await
+            })
+        });
+        model
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    /// How many turns began with `prompt`, give or take white space, and not marked as pasted.
+    pub fn turns_with(&self, prompt: &str) -> usize {
+        let prompt = one_line(prompt);
+        let is_it =
+            |text: &String| one_line(text).matches(&prompt).count() == 1 && !text.contains("<pasted_content");
+        self.requests()
+            .iter()
+            .filter(|request| request.results == 0 && request.newest.iter().any(is_it))
+            .count()
+    }
+}
+
+async fn serve(State(log): State<Log>, method: Method, uri: Uri, body: Bytes) -> Response {
+    let json = |status: StatusCode, body: Value| {
+        (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+    };
+    let path = uri.path();
+    if path.ends_with("/models") {
+        return json(
+            StatusCode::OK,
+            json!({"object": "list", "data": [{"id": "mock", "object": "model"}], "models": []}),
+        );
+    }
+    if path.ends_with("count_tokens") || path.ends_with("countTokens") {
+        return json(StatusCode::OK, json!({"input_tokens": 1000, "totalTokens": 1000}));
+    }
+    let (Some(api), Ok(body)) = (Api::at(path), serde_json::from_slice::<Value>(&body)) else {
+        return json(
+            if method == Method::HEAD { StatusCode::OK } else { StatusCode::NOT_FOUND },
+            json!({"error": {"message": "not found"}}),
+        );
+    };
+
+    let request = newest_turn(&api.items(&body));
+    let shell = api.tools(&body).into_iter().find(|(name, _)| SHELL_TOOLS.contains(&name.as_str()));
+    // Side requests, such as for a title, quote the prompt but offer no shell.
+    let script = request.newest.iter().rfind(|text| !directives(text).is_empty()).filter(|_| shell.is_some());
+    let script = directives(script.map_or("", String::as_str));
+    if shell.is_some() {
+        log.lock().unwrap().push(request.clone());
+    }
+    if let Some((_, kind)) = script.iter().find(|(verb, _)| *verb == "fail") {
+        let (status, error) = api.failure(kind);
+        return json(StatusCode::from_u16(status).unwrap(), error);
+    }
+    let steps = next_steps(&script, request.results, shell.as_ref());
+    if body["stream"] == true || path.ends_with(":streamGenerateContent") {
+        ([(header::CONTENT_TYPE, "text/event-stream")], api.stream(&body, &steps)).into_response()
+    } else {
+        json(StatusCode::OK, api.whole(&body, &steps))
+    }
+}
+
+/// Between two replies, text that comes with a tool's result is the CLI's own note, unless it is a script.
+fn newest_turn(items: &[Item]) -> Request {
+    let texts = |items: &[Item]| -> Vec<String> {
+        items
+            .iter()
+            .filter_map(|item| if let Item::User(text) = item { Some(text.clone()) } else { None })
+            .collect()
+    };
+    let mut request = Request { said: texts(items), results: 0, newest: Vec::new() };
+    for block in items.rsplit(|item| matches!(item, Item::Assistant)).filter(|block| !block.is_empty()) {
+        request.newest = texts(block);
+        if request.newest.len() == block.len()
+            || request.newest.iter().any(|text| !directives(text).is_empty())
+        {
+            break;
+        }
+        request.results += block.len() - request.newest.len();
+    }
+    request
+}
+
+/// The steps after the calls that are answered, up to and including the next call.
+fn next_steps(script: &[(&str, &str)], mut answered: usize, shell: Option<&(String, Value)>) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (verb, argument) in script {
+        let call = match (*verb, shell) {
+            ("run", Some((name, schema))) => {
+                Step::Call(name.clone(), shell_arguments(argument, &schema["properties"]))
+            }
+            ("tool", _) => {
+                let (name, arguments) = argument.split_once(' ').unwrap_or((argument, "{}"));
+                Step::Call(name.into(), serde_json::from_str(arguments).unwrap())
+            }
+            _ => {
+                steps.extend(
+                    (*verb == "say" && answered == 0).then(|| Step::Say(argument.replace("\\n", "\n"))),
+                );
+                continue;
+            }
+        };
+        if answered == 0 {
+            steps.push(call);
+            break;
+        }
+        answered -= 1;
+    }
+    if steps.is_empty() { vec![Step::Say("ok".into())] } else { steps }
+}
+
+fn shell_arguments(command: &str, fields: &Value) -> Value {
+    let key = if fields.get("cmd").is_some() { "cmd" } else { "command" };
+    let mut arguments = json!({key: if fields[key]["type"] == "array" { json!(["bash", "-c", command]) } else { json!(command) }});
+    if fields.get("description").is_some() {
+        arguments["description"] = "Run the scripted command".into();
+    }
+    arguments
+}
