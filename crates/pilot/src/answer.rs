@@ -11,10 +11,11 @@ use crate::read::Menu;
 use crate::scene::Scene;
 use crate::verdict::{Answer, Way};
 
-/// How long the selection must rest on the option before Enter. Longer if an arrow was sent twice.
+/// How long the selection must rest before the next key. Longer once an arrow was sent twice, since
+/// both may yet take effect.
 const STEADY: Duration = millis(60);
-const STEADY_AFTER_REPEAT: Duration = millis(1000);
-const REPEAT_ARROW: Duration = millis(600);
+const STEADY_AFTER_REPEAT: Duration = millis(1500);
+const REPEAT_ARROW: Duration = millis(800);
 /// The waits before Enter is pressed again, and then before giving up.
 const REPEAT_ENTER: [Duration; 4] = [millis(1500), seconds(2), seconds(3), seconds(5)];
 /// How long an answered dialog may stay on screen while the CLI gets on with something else.
@@ -88,7 +89,11 @@ impl Answerer {
             && clock.elapsed(open.since, settle)
             && !scene.person.is_typing(open.since, clock)
             && !scene.person.is_deciding(open.since, answer.kind == DialogKind::Personal, clock)
-            && scene.is_current();
+            && scene.is_current()
+            && match open.repeated_arrow {
+                true => scene.has_had(STEADY_AFTER_REPEAT, open.selected.1, clock),
+                false => clock.elapsed(open.selected.1, STEADY),
+            };
         let keys = match (&answer.way, menu) {
             _ if !ready => None,
             (Way::Select(index), Some(menu)) if selected != Some(*index) => {
@@ -151,8 +156,7 @@ impl Open {
             }
             self.stuck = taken || self.confirms == REPEAT_ENTER.len();
         }
-        let steady = if self.repeated_arrow { STEADY_AFTER_REPEAT } else { STEADY };
-        if self.stuck || !clock.elapsed(self.selected.1, steady) {
+        if self.stuck {
             return None;
         }
         (self.confirms, self.confirmed) = (self.confirms + 1, Some((clock.now, below)));

@@ -88,10 +88,11 @@ impl Courier {
                 Step::Wait
             }
             Stage::Pasted { disturbed: true, .. } if draft.is_none_or(str::is_empty) => {
-                if draft.is_some() && clock.elapsed(seen.changed, ECHO) {
-                    self.stage = Stage::Waiting;
+                if draft.is_none() || !clock.elapsed(seen.changed, ECHO) {
+                    return Step::Wait;
                 }
-                Step::Wait
+                self.stage = Stage::Waiting;
+                self.step(scene, rules, clock)
             }
             Stage::Pasted { at, .. } => {
                 let wait = if self.showed { rules.enter_gap } else { ECHO };

@@ -126,7 +126,7 @@ fn by_hooks_and_screen(evidence: &Evidence<'_>, clock: &mut Clock) -> Verdict {
     if let Some(fault) = hook_fault(evidence) {
         return Verdict::faulty(fault, "a hook reports an error").reported();
     }
-    if reading.input.is_none() && reading.sign(Meaning::Idle).is_none() {
+    if reading.input.is_none() && reading.sign(Meaning::Idle).or(reading.sign(Meaning::Viewer)).is_none() {
         return unknown_screen(evidence, clock);
     }
     if let Some(fault) = screen_fault(evidence) {

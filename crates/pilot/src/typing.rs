@@ -2,7 +2,7 @@
 
 use aye_proto::text::printable;
 
-use crate::profile::Prompt;
+use crate::profile::{Prompt, matches};
 
 /// Codex refuses more.
 pub const MAX_PROMPT: usize = 1 << 20;
@@ -21,10 +21,8 @@ pub fn plain_words(prompt: &str, rules: &Prompt) -> String {
     let mut text = printable(prompt).trim_end().trim_start_matches('\n').to_owned();
     if is_command(&text) {
         text = text.trim_start().to_owned();
-    } else if text.trim_start().starts_with('!') {
+    } else if matches(&rules.special_start, &text) {
         text.insert_str(0, rules.escape.as_deref().unwrap_or(" "));
-    } else if text.starts_with(['/', '?', '$', '#', '&']) {
-        text.insert(0, ' ');
     }
     text
 }
@@ -32,9 +30,7 @@ pub fn plain_words(prompt: &str, rules: &Prompt) -> String {
 /// Everything up to the Enter.
 pub fn keystrokes(prompt: &str, rules: &Prompt, bracketed: bool) -> String {
     let mut text = plain_words(prompt, rules);
-    // A completion list, or a backslash, would take the Enter.
-    let last_word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
-    if last_word.ends_with('\\') || last_word.contains(['@', '$']) || last_word.starts_with(['#', ':']) {
+    if matches(&rules.special_end, text.rsplit(char::is_whitespace).next().unwrap_or_default()) {
         text.push(' ');
     }
 
@@ -67,14 +63,18 @@ fn apart_from_images(piece: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::profile::Library;
+
+    static RULES: LazyLock<Prompt> = LazyLock::new(|| Library::default().load("codex").unwrap().prompt);
 
     fn pastes(prompt: &str, limit: usize) -> Vec<String> {
-        let keys =
-            keystrokes(prompt, &Prompt { paste_limit: limit.try_into().ok(), ..Prompt::default() }, true);
+        let keys = keystrokes(prompt, &Prompt { paste_limit: limit.try_into().ok(), ..RULES.clone() }, true);
         keys.split_terminator("\x1b[201~")
             .map(|paste| paste.strip_prefix("\x1b[200~").unwrap().to_owned())
             .collect()

@@ -29,7 +29,8 @@ pub fn takes_awkward_prompts(cli: &str, args: &[&str]) {
     let (lab, model) = lab();
     lab.write("project/notes", "");
     lab.write("project/picture.png", "");
-    for prompt in awkward_prompts() {
+    // Copilot attaches an image that a prompt names, however the prompt reaches it.
+    for prompt in awkward_prompts().into_iter().filter(|it| cli != "copilot" || !it.ends_with(".png")) {
         let (status, _, stderr) =
             lab.run(lab.agent(cli, &[args, &["--exit-on-idle=0", "--", &prompt]].concat()));
         assert_eq!(status, 0, "{stderr}");

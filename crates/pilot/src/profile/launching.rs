@@ -55,8 +55,11 @@ pub struct Prompt {
     pub paste_limit: Option<NonZeroUsize>,
     /// A line feed outside a bracketed paste does not submit.
     pub bare_newlines: bool,
-    /// Goes before a prompt that begins with `!`, which the CLI would run as a command. A space by default.
+    /// Matches a prompt whose start the CLI would act on, as on `!`. It gets `escape`, or a space, before it.
+    pub special_start: Option<Pattern>,
     pub escape: Option<String>,
+    /// Matches a last word that would take the Enter, as by opening a completion list. It gets a space after it.
+    pub special_end: Option<Pattern>,
     pub exit: Option<String>,
 }
 

@@ -58,6 +58,8 @@ impl Profile {
         let optional = [
             &args.skips_permissions,
             &args.refused,
+            &self.prompt.special_start,
+            &self.prompt.special_end,
             &conversation.id,
             &conversation.missing,
             &conversation.left_by,

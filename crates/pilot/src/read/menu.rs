@@ -11,6 +11,8 @@ use crate::profile::{Profile, matches};
 const MAX_ROWS_BELOW: usize = 14;
 /// How far inside the right edge a CLI may wrap its text.
 const WRAP_MARGIN: usize = 10;
+/// Some CLIs wrap an option beneath its number, such as `2. `.
+const NUMBER_WIDTH: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
@@ -79,8 +81,8 @@ impl<'a> Finder<'a> {
             self.start(row).filter(|it| it.marked || it.number.is_some() && self.profile.menu.by_colour)?;
         let starts = if anchor.number.is_some() { self.numbered(anchor) } else { self.aligned(anchor) };
         let last = starts.last().filter(|_| starts.len() >= 2)?;
-        let goes_on =
-            |row: &usize| !self.lines[*row].is_empty() && indent_of(&self.lines[*row]) >= last.column;
+        let margin = last.column - last.number.map_or(0, |_| NUMBER_WIDTH);
+        let goes_on = |row: &usize| !self.lines[*row].is_empty() && indent_of(&self.lines[*row]) >= margin;
         let last_row = (last.row + 1..self.lines.len()).take_while(goes_on).last().unwrap_or(last.row);
         let ends = starts.iter().skip(1).map(|next| next.row).chain([last_row + 1]);
         let choices = starts.iter().zip(ends).map(|(start, end)| self.choice(start, end)).collect();
@@ -104,7 +106,10 @@ impl<'a> Finder<'a> {
                     Some(it) if it.column.abs_diff(from.column) <= 2 && it.number.is_some() => {
                         return (it.number == from.number?.checked_add_signed(step)).then_some(it);
                     }
-                    Some(_) if indent_of(line) + 1 < from.column && !is_rule(line.trim_start()) => {
+                    Some(_)
+                        if indent_of(line) + NUMBER_WIDTH + 1 < from.column
+                            && !is_rule(line.trim_start()) =>
+                    {
                         return None;
                     }
                     _ => {}

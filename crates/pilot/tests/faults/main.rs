@@ -1,0 +1,8 @@
+//! The known faults of tools like Aye, played to the pilot on a simulated clock.
+
+mod crashes;
+mod dialogs;
+mod menu_property;
+mod prompts;
+mod sim;
+mod turns;

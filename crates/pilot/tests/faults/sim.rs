@@ -1,0 +1,182 @@
+//! Stands in for the holder: shows the pilot screens, moves its clock, and notes what it does.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use aye_pilot::profile::Library;
+use aye_pilot::{Action, Audience, Pilot, Process};
+use aye_proto::{Ending, Event, Policy, Size, State};
+use serde_json::Value;
+
+pub const RULE: &str = "────────────────────────────────────────";
+pub const UP: &str = "\x1b[A";
+pub const DOWN: &str = "\x1b[B";
+pub const HOUR: u64 = 3_600_000;
+
+pub fn policy() -> Policy {
+    Policy {
+        exit_on_idle: None,
+        bg_wait: Duration::from_mins(30),
+        detached_idle: Duration::from_mins(10),
+        dangerous_wait: Duration::from_mins(1),
+        pause_key: Some(0x1d),
+        restart: true,
+        trust: false,
+    }
+}
+
+/// Claude Code's screen, with the cursor after the draft.
+pub fn input_box(above: &str, draft: &str, footer: &str) -> String {
+    format!("{above}\n\n{RULE}\n❯ {draft}\x1b7\n{RULE}\n  {footer}\x1b8")
+}
+
+pub fn idle(above: &str) -> String {
+    input_box(above, "", "? for shortcuts")
+}
+
+pub fn busy() -> String {
+    input_box("❯ go", "", "esc to interrupt")
+}
+
+pub fn menu(title: &str, options: &[&str], selected: usize) -> String {
+    let row =
+        |(index, label)| format!(" {} {}. {label}\n", if index == selected { '❯' } else { ' ' }, index + 1);
+    let rows: String = options.iter().enumerate().map(row).collect();
+    format!("{RULE}\n {title}\n{rows}\n Enter to confirm · Esc to cancel")
+}
+
+pub fn permission() -> String {
+    menu("touch a\n Do you want to proceed?", &["Yes", "No"], 0)
+}
+
+pub struct Sim {
+    pub pilot: Pilot,
+    pub now: Instant,
+    /// The CLI has stopped reading its input.
+    pub stalled: bool,
+    /// Each write to the CLI since `keys` was last called.
+    pub writes: Vec<String>,
+    pub events: Vec<Event>,
+    pub results: Vec<String>,
+    pub ending: Option<Ending>,
+}
+
+impl Sim {
+    pub fn new(cli: &str, audience: Audience, policy: Policy, process: Process) -> Self {
+        let (profile, now) = (Rc::new(Library::default().load(cli).unwrap()), Instant::now());
+        let mut pilot = Pilot::new(profile, policy, audience, Size { columns: 80, rows: 24 }, now);
+        pilot.process_started(process, now);
+        Self {
+            pilot,
+            now,
+            stalled: false,
+            writes: Vec::new(),
+            events: Vec::new(),
+            results: Vec::new(),
+            ending: None,
+        }
+    }
+
+    /// With a person's terminal.
+    pub fn attended(cli: &str) -> Self {
+        Self::new(cli, Audience::Terminal, policy(), Process::default())
+    }
+
+    /// As under `--exit-on-idle=2s` with no terminal.
+    pub fn script(cli: &str) -> Self {
+        let process = Process { conversation: Some("first".into()), ..Process::default() };
+        Self::new(
+            cli,
+            Audience::Script,
+            Policy { exit_on_idle: Some(Duration::from_secs(2)), ..policy() },
+            process,
+        )
+    }
+
+    /// A script whose prompt Claude Code has taken and is working on.
+    pub fn in_turn() -> Self {
+        let mut sim = Self::script("claude");
+        sim.prompt("go").take_prompt();
+        sim
+    }
+
+    /// Plays a CLI that takes whatever prompt is waiting. Returns what was pasted.
+    pub fn take_prompt(&mut self) -> String {
+        let pasted = self.show(&idle("")).wait(200).keys().replace("\x1b[200~", "").replace("\x1b[201~", "");
+        assert_eq!(self.show(&input_box("", "typed", "")).wait(300).keys(), "\r");
+        assert_eq!(self.show(&busy()).wait(100).state(), State::Busy);
+        pasted
+    }
+
+    pub fn prompt(&mut self, prompt: &str) -> &mut Self {
+        self.pilot.prompt(Some(prompt.into()), self.now);
+        self
+    }
+
+    pub fn output(&mut self, output: &str) -> &mut Self {
+        self.pilot.output(output.as_bytes(), self.now);
+        self.collect()
+    }
+
+    pub fn show(&mut self, screen: &str) -> &mut Self {
+        self.output(&format!("\x1b[?2004h\x1b[2J\x1b[H{}", screen.replace('\n', "\r\n")))
+    }
+
+    pub fn report(&mut self, fields: &str) -> &mut Self {
+        self.output(&format!("\x1b]7501;state={fields}\x07"))
+    }
+
+    pub fn hook(&mut self, told: &Value) -> &mut Self {
+        self.pilot.hook(told, self.now);
+        self.collect()
+    }
+
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        self.pilot.input(keys.as_bytes(), self.now);
+        self.collect()
+    }
+
+    pub fn wait(&mut self, milliseconds: u64) -> &mut Self {
+        let end = self.now + Duration::from_millis(milliseconds);
+        while let Some(due) = self.pilot.deadline(self.now).filter(|due| *due <= end) {
+            self.now = self.now.max(due);
+            self.pilot.tick(self.now, self.stalled);
+            self.collect();
+        }
+        self.now = end;
+        self
+    }
+
+    pub fn collect(&mut self) -> &mut Self {
+        for action in self.pilot.take_actions() {
+            match action {
+                Action::Keys(keys) => self.writes.push(String::from_utf8(keys).unwrap()),
+                Action::Event(event) => self.events.push(event),
+                Action::Result(text) => self.results.push(text),
+                Action::End { ending, .. } => self.ending = Some(ending),
+                Action::Log(_) | Action::FindConversation => {}
+            }
+        }
+        self
+    }
+
+    pub fn keys(&mut self) -> String {
+        std::mem::take(&mut self.writes).concat()
+    }
+
+    pub fn state(&self) -> State {
+        self.events
+            .iter()
+            .rev()
+            .find_map(|event| if let Event::State { state, .. } = event { Some(*state) } else { None })
+            .unwrap()
+    }
+
+    pub fn status(&self) -> Option<i32> {
+        self.ending.as_ref().map(|ending| ending.status)
+    }
+
+    pub fn reason(&self) -> &str {
+        self.ending.as_ref().and_then(|ending| ending.reason.as_deref()).unwrap_or_default()
+    }
+}
