@@ -17,10 +17,10 @@ const USAGE: &str = "ay <CLI> [OPTIONS] [the CLI's own arguments] [-- PROMPT...]
        ay <COMMAND>";
 const AGENTS: &str = "\
 Start an agent:
-  ay claude                                  Claude Code, with its dialogs answered
-  ay codex --exit-on-idle=5s \"fix the tests\"  Do the work, then exit
-  ay -- fix the tests                        The same with the default CLI, claude
-  ay claude --help                           The options
+  ay claude                                Claude Code, with its dialogs answered
+  ay codex --exit-on-idle=5s \"fix tests\"   Do the work, then exit
+  ay -- fix the tests                      Give the default CLI, claude, a prompt
+  ay claude --help                         The options
 
 CLIs: agy, auggie, claude, codex, copilot, cursor, dsh, gemini, glm, grok, opencode, pi, qwen";
 

@@ -8,9 +8,9 @@ use crate::profile::{Prompt, matches};
 pub const MAX_PROMPT: usize = 1 << 20;
 const IMAGES: [&str; 7] = [".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".svg"];
 
-/// `/clear` and `/review this` are commands. `/tmp/log is empty` is not.
+/// `/clear` and `/review this` are commands. `/tmp/log is empty` is not, nor is anything after a space.
 pub fn is_command(prompt: &str) -> bool {
-    let name = prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    let name = prompt.split(char::is_whitespace).next().and_then(|word| word.strip_prefix('/'));
     name.is_some_and(|name| {
         !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
     })
@@ -19,9 +19,7 @@ pub fn is_command(prompt: &str) -> bool {
 /// Apart from control characters, which become their signs, only white space differs from `prompt`.
 pub fn plain_words(prompt: &str, rules: &Prompt) -> String {
     let mut text = printable(prompt).trim_end().trim_start_matches('\n').to_owned();
-    if is_command(&text) {
-        text = text.trim_start().to_owned();
-    } else if matches(&rules.special_start, &text) {
+    if !is_command(&text) && matches(&rules.special_start, &text) {
         text.insert_str(0, rules.escape.as_deref().unwrap_or(" "));
     }
     text

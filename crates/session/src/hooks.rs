@@ -42,15 +42,11 @@ pub fn install(profile: &Profile, given: &[String], folder: &Path) -> io::Result
         ("skips_permissions}", skips_permissions(given, &profile.args).to_string()),
     ];
 
-    for (name, template) in &profile.hooks.files {
+    let filled = profile.hooks.files.iter().map(|(name, template)| (name.as_str(), fill(template, &values)));
+    for (name, text) in filled.chain(route.scripts().map(|(name, text)| (name, text.to_owned()))) {
         let path = folder.join(name);
         files::create_private_folder(path.parent().unwrap_or(folder))?;
-        files::private()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .open(path)?
-            .write_all(fill(template, &values).as_bytes())?;
+        files::private().write(true).create(true).truncate(true).open(path)?.write_all(text.as_bytes())?;
     }
     let args = route.args.iter().map(|template| fill(template, &values)).collect();
     let env = route

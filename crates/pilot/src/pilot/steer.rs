@@ -107,7 +107,9 @@ impl Pilot {
             courier::Step::Failed(why) => {
                 let message = format!("the prompt was not delivered: {why}");
                 self.turns.trouble = Some(Ending::because(status::FAILED, &message));
-                self.event(Event::Warning { message });
+                if self.policy.exit_on_idle.is_none() {
+                    self.event(Event::Warning { message });
+                }
             }
         }
         self.courier = None;

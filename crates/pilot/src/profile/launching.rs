@@ -142,7 +142,17 @@ pub struct Route {
     pub unless_file: Option<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// Built-in scripts to write beside the hook files.
+    pub scripts: Vec<String>,
     pub replaces: Option<Replaced>,
+}
+
+impl Route {
+    /// The name and the text of each of its scripts.
+    pub fn scripts(&self) -> impl Iterator<Item = (&str, &str)> {
+        let built_in = [("pi.js", include_str!("../../../../profiles/pi.js"))];
+        built_in.into_iter().filter(|(name, _)| self.scripts.iter().any(|wanted| wanted == name))
+    }
 }
 
 /// Where to find the person's own command that a route displaces: a list of words in TOML.

@@ -7,15 +7,15 @@ use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
 };
 
-fn snapshot(detail: ProcessRefreshKind) -> System {
-    let mut system = System::new();
+fn snapshot(detail: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, detail);
-    system
+    Some(system)
 }
 
 /// The id and the parent of every process that has not ended.
 pub fn living() -> Vec<(u32, u32)> {
-    let system = snapshot(ProcessRefreshKind::nothing());
+    let Some(system) = snapshot(ProcessRefreshKind::nothing()) else { return Vec::new() };
     // Windows keeps the id of a parent that has ended, and may give it to a younger process.
     let parent = |child: &Process| {
         let parent = system.process(child.parent()?)?;
@@ -26,7 +26,9 @@ pub fn living() -> Vec<(u32, u32)> {
 }
 
 pub fn with_variable(assignment: &str) -> Vec<u32> {
-    let system = snapshot(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    let Some(system) = snapshot(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always)) else {
+        return Vec::new();
+    };
     let carries = |process: &&Process| process.environ().iter().any(|entry| entry == assignment);
     system.processes().values().filter(carries).map(|process| process.pid().as_u32()).collect()
 }
@@ -41,7 +43,7 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
 }
 
 pub fn end(pids: &[u32], force: bool) {
-    let system = snapshot(ProcessRefreshKind::nothing());
+    let Some(system) = snapshot(ProcessRefreshKind::nothing()) else { return };
     for process in pids.iter().filter_map(|pid| system.process(Pid::from_u32(*pid))) {
         // Windows has no gentle signal.
         if force || process.kill_with(Signal::Term).is_none() {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use interprocess::TryClone;
 use interprocess::local_socket::traits::{Listener as _, Stream as _};
 use interprocess::local_socket::{self, GenericNamespaced, ListenerOptions, Name, ToNsName};
 
@@ -22,7 +23,8 @@ impl Listener {
     }
 
     pub(crate) fn accept(&self) -> io::Result<Stream> {
-        let (reader, writer) = self.0.accept()?.split();
+        let reader = self.0.accept()?;
+        let writer = reader.try_clone()?;
         Ok(Stream::from_halves(Box::new(reader), Box::new(writer)))
     }
 }

@@ -18,6 +18,10 @@ const FIRST_BYTE: Duration = Duration::from_secs(10);
 /// Puts `skills` before the prompt and checks its size. `None` for a blank prompt.
 pub fn complete(prompt: &str, skills: Option<&str>) -> Result<Option<String>, Failure> {
     let prompt = prompt.trim_start_matches('\u{feff}');
+    // `/etc is too large` is about a folder.
+    let names_a_path =
+        is_command(prompt) && prompt.split_whitespace().next().is_some_and(|word| Path::new(word).exists());
+    let prompt = &format!("{}{prompt}", if names_a_path { " " } else { "" });
     let whole = match skills {
         _ if prompt.trim().is_empty() => return Ok(None),
         // A command only counts at the very start.
