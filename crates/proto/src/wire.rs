@@ -20,7 +20,7 @@ const JSON: u8 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terminal {
     pub size: Size,
-    /// Lets the holder write to the terminal itself, and restore it after a client that was killed.
+    /// Lets the holder use the terminal itself, and restore it after a client that was killed.
     pub device: Option<PathBuf>,
 }
 
@@ -50,6 +50,10 @@ pub enum ToHolder {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToClient {
+    /// The holder cannot open the terminal, so the client must carry its keys.
+    RelayKeys,
+    /// The terminal has closed.
+    HungUp,
     /// The escape codes that would now put the terminal back as it was found.
     Undo(String),
     /// The agent stopped itself, as on Ctrl+Z, and the client's job should stop too.

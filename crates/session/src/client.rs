@@ -67,18 +67,12 @@ pub fn run(
         terminal,
         prompt_follows: late_prompt.is_some(),
     });
-    let in_background = |job: Box<dyn FnOnce(&Client) + Send>| {
-        let client = Arc::clone(&client);
-        thread::spawn(move || job(&client));
-    };
-    in_background(Box::new(|client| client.obey(requests)));
-    if on_terminal {
-        in_background(Box::new(Client::relay_keys));
-    } else if let Some(late_prompt) = late_prompt {
-        in_background(Box::new(|client| match late_prompt() {
+    client.in_background(|client| client.obey(requests));
+    if let Some(late_prompt) = late_prompt {
+        client.in_background(|client| match late_prompt() {
             Ok(prompt) => client.send(&ToHolder::Prompt(prompt)),
             Err(ending) => client.stop(ending),
-        }));
+        });
     }
 
     // A note in the middle of the agent's screen would spoil it.
@@ -105,6 +99,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Client {
+    fn in_background(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
+        let client = Arc::clone(self);
+        thread::spawn(move || job(&client));
+    }
+
     fn send(&self, message: &ToHolder) {
         self.send_frame(&wire::message(message));
     }
@@ -120,7 +119,11 @@ impl Client {
         self.send(&ToHolder::Stop { status });
     }
 
-    fn relay_output(&self, mut from_holder: ChildStdout, mut tell: impl FnMut(Told)) -> io::Result<Ending> {
+    fn relay_output(
+        self: &Arc<Self>,
+        mut from_holder: ChildStdout,
+        mut tell: impl FnMut(Told),
+    ) -> io::Result<Ending> {
         let (mut decoder, mut buffer, mut output) = (Decoder::default(), vec![0; 1 << 16], Vec::new());
         loop {
             match from_holder.read(&mut buffer) {
@@ -138,6 +141,8 @@ impl Client {
                 };
                 self.show(&mut output);
                 match message {
+                    ToClient::RelayKeys => self.in_background(Self::relay_keys),
+                    ToClient::HungUp => self.hang_up(),
                     ToClient::Undo(undo) => *locked(&self.undo) = undo,
                     // The agent has tidied the screen itself, as far as it wants to.
                     ToClient::Suspend => self.suspend(),
@@ -196,12 +201,12 @@ impl Client {
         self.settings.iter().for_each(Settings::restore);
         terminal::suspend();
         self.take_terminal();
-        self.send(&ToHolder::Resumed);
     }
 
     fn take_terminal(&self) {
         if self.settings.as_ref().is_some_and(|settings| settings.make_raw().is_ok()) {
             self.send_size();
+            self.send(&ToHolder::Resumed);
         }
     }
 

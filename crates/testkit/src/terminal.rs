@@ -77,6 +77,10 @@ impl Terminal {
         self.screen.page().text()
     }
 
+    pub fn is_raw(&self) -> bool {
+        !termios::tcgetattr(&self.master).unwrap().local_modes.contains(LocalModes::ISIG)
+    }
+
     /// It echoes and edits lines, and has none of a program's modes on.
     pub fn is_restored(&self) -> bool {
         let modes = termios::tcgetattr(&self.master).unwrap().local_modes;

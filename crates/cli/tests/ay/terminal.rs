@@ -168,6 +168,36 @@ fn a_client_that_is_stopped_from_outside_repaints_when_it_goes_on() {
 }
 
 #[test]
+fn keys_for_the_shell_never_reach_the_agent_of_a_frozen_client() {
+    let lab = Lab::with_fake(AY);
+    let mut terminal = fake_in_a_shell(&lab);
+    kill(parent_of(&lab, parent_of(&lab, lab.agent_pid())), Signal::STOP);
+    terminal.expect("Stopped");
+    for number in 0..20 {
+        terminal.send(format!("echo $((100 + {number}))!\r"));
+        terminal.expect(&format!("{}!", 100 + number));
+    }
+    terminal.send("fg\r");
+    terminal.until("raw mode", |terminal| terminal.is_raw().then_some(()));
+    terminal.send("@say{still here}\r");
+    terminal.expect("● still here");
+    assert_eq!(lab.prompts(), ["@say{still here}"]);
+}
+
+#[test]
+fn a_terminal_that_the_holder_cannot_open_is_relayed_by_the_client() {
+    let lab = Lab::with_fake(AY);
+    let mut script = lab.command("sh");
+    script.args(["-c", "ay claude < /dev/tty"]);
+    let mut terminal = lab.terminal(script);
+    terminal.expect("? for shortcuts");
+    terminal.send("@ask{true} @say{relayed}\r");
+    terminal.expect("● relayed");
+    terminal.send("/exit\r");
+    assert!(terminal.wait().success() && terminal.is_restored());
+}
+
+#[test]
 fn with_its_terminal_closed_an_agent_finishes_its_turn_and_later_exits() {
     let mut lab = Lab::with_fake(AY);
     lab.set("AYE_DETACHED_IDLE", "100ms");

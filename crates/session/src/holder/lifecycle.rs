@@ -81,6 +81,7 @@ impl Holder<'_> {
             Some(ChildChange::Stopped { .. }) if self.link.as_ref().is_some_and(|link| link.on_terminal) => {
                 self.stopped_with_client = true;
                 self.pilot.suspend(true, now);
+                self.link.iter().for_each(|link| link.take_keys(self.reactor, false));
                 self.tell(&ToClient::Suspend);
             }
             // There is no shell to continue it.
@@ -178,6 +179,7 @@ impl Holder<'_> {
         // It holds only the socket and the hook files.
         let _ = std::fs::remove_dir_all(&self.folder);
         if let Some(link) = &mut self.link {
+            link.take_keys(self.reactor, false);
             link.set_label("");
             link.refresh(self.reactor, self.pilot.screen(), now);
         }

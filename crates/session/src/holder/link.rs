@@ -3,7 +3,7 @@
 //! A terminal gets the agent's bytes untouched, and sets the pace as it would for the bare CLI. One that
 //! stalls loses that right: its output is queued, then dropped for a snapshot.
 //!
-//! Where it can, the holder writes to the terminal itself, which spares every echo a trip through the client.
+//! Where it can, the holder reads and writes the terminal itself, which spares every echo two trips through the client.
 
 use std::time::{Duration, Instant};
 
@@ -25,7 +25,7 @@ pub struct Link {
     pub token: Token,
     pub on_terminal: bool,
     device: Option<Device>,
-    /// The stream that carries the agent's output: the device, or else the client's.
+    /// The stream that carries keys and output: the device, or else the client's.
     pub output: Token,
     /// Messages that must not overtake that output.
     messages: Vec<u8>,
@@ -52,11 +52,13 @@ struct Banner {
 impl Link {
     pub fn new(reactor: &mut Reactor, token: Token, terminal: Option<&Terminal>, now: Instant) -> Self {
         let device = terminal.and_then(|terminal| Device::open(terminal.device.as_ref()?).ok());
+        let output =
+            device.as_ref().and_then(|it| it.stream().ok()).map_or(token, |stream| reactor.add(stream));
+        if terminal.is_some() && output == token {
+            reactor.write(token, &wire::message(&ToClient::RelayKeys));
+        }
         Self {
-            output: device
-                .as_ref()
-                .and_then(|it| it.output().ok())
-                .map_or(token, |stream| reactor.add(stream)),
+            output,
             messages: Vec::new(),
             token,
             on_terminal: terminal.is_some(),
@@ -124,7 +126,15 @@ impl Link {
         Some(self.last_progress + STALL).filter(|until| is_full && *until > now)
     }
 
+    /// Whether the keys on the terminal are the agent's.
+    pub fn take_keys(&self, reactor: &mut Reactor, take: bool) {
+        if self.output != self.token {
+            reactor.pause(self.output, !take);
+        }
+    }
+
     pub fn suspend(&mut self, reactor: &mut Reactor) {
+        self.take_keys(reactor, false);
         if self.output != self.token {
             reactor.discard_backlog(self.output);
         }
@@ -133,7 +143,8 @@ impl Link {
         self.undo.clear();
     }
 
-    pub fn resume(&mut self) {
+    pub fn resume(&mut self, reactor: &mut Reactor) {
+        self.take_keys(reactor, true);
         self.suspended = false;
     }
 

@@ -87,12 +87,14 @@ impl Holder<'_> {
     fn handle(&mut self, wake: Wake, buffer: &mut [u8], now: Instant) {
         match wake {
             Wake::Data(token, count) if token == self.agent => self.output(&buffer[..count], now),
+            Wake::Data(token, count) if self.is_device(token) => self.keys(&buffer[..count], now),
             Wake::Data(token, count) => self.receive(token, &buffer[..count], now),
             Wake::Wrote(token) => {
                 self.link.iter_mut().filter(|it| it.output == token).for_each(|it| it.made_progress(now))
             }
             Wake::Accepted(token) if self.decoders.len() >= MAX_CONNECTIONS => self.reactor.close(token),
             Wake::Accepted(token) => drop(self.decoders.insert(token, Decoder::default())),
+            Wake::Closed(token) if self.is_device(token) => self.tell(&ToClient::HungUp),
             Wake::Closed(token) => self.disconnected(token, now),
             Wake::Child => self.child_changed(buffer, now),
             Wake::Terminate => {
@@ -101,6 +103,10 @@ impl Holder<'_> {
             Wake::Timeout => {}
         }
         self.act(now);
+    }
+
+    fn is_device(&self, token: Token) -> bool {
+        self.link.as_ref().is_some_and(|link| link.output == token && link.token != token)
     }
 
     fn output(&mut self, bytes: &[u8], now: Instant) {
@@ -181,7 +187,7 @@ impl Holder<'_> {
                 self.pilot.suspend(true, now);
             }
             ToHolder::Resumed => {
-                self.link.iter_mut().for_each(Link::resume);
+                self.link.iter_mut().for_each(|link| link.resume(self.reactor));
                 self.pilot.suspend(false, now);
                 self.continue_agent();
             }

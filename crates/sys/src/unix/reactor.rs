@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
+use rustix::termios::tcgetattr;
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM};
 use signal_hook::low_level::pipe;
 
 use crate::socket::Listener;
+use crate::terminal::is_raw;
 use crate::{Token, Wake};
 
 pub struct Stream {
@@ -20,12 +22,13 @@ pub struct Stream {
     writer: Option<OwnedFd>,
     backlog: VecDeque<u8>,
     paused: bool,
+    only_while_raw: bool,
 }
 
 impl Stream {
     pub(crate) fn from_fd(fd: OwnedFd) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&fd, true)?;
-        Ok(Self { reader: fd, writer: None, backlog: VecDeque::new(), paused: false })
+        Ok(Self { reader: fd, writer: None, backlog: VecDeque::new(), paused: false, only_while_raw: false })
     }
 
     pub(crate) fn from_halves(reader: OwnedFd, writer: OwnedFd) -> io::Result<Self> {
@@ -33,8 +36,8 @@ impl Stream {
         Ok(Self { writer: Some(writer), ..Self::from_fd(reader)? })
     }
 
-    pub(crate) fn for_writing(fd: OwnedFd) -> io::Result<Self> {
-        Ok(Self { paused: true, ..Self::from_fd(fd)? })
+    pub(crate) fn from_terminal(fd: OwnedFd) -> io::Result<Self> {
+        Ok(Self { only_while_raw: true, ..Self::from_fd(fd)? })
     }
 
     fn writer(&self) -> BorrowedFd<'_> {
@@ -48,6 +51,11 @@ impl Stream {
             Err(Errno::AGAIN | Errno::INTR) => 0,
             Err(_) => bytes.len(),
         }
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Errno> {
+        self.paused |= self.only_while_raw && tcgetattr(&self.reader).is_ok_and(|modes| !is_raw(&modes));
+        if self.paused { Err(Errno::AGAIN) } else { rustix::io::read(&self.reader, buffer) }
     }
 
     fn write_backlog(&mut self) {
@@ -193,7 +201,7 @@ impl Reactor {
 
     fn serve(&mut self, source: Source, buffer: &mut [u8]) -> Option<Wake> {
         match source {
-            Source::Readable(token) => match rustix::io::read(&self.stream(token)?.reader, buffer) {
+            Source::Readable(token) => match self.stream(token)?.read(buffer) {
                 Err(Errno::AGAIN | Errno::INTR) => None,
                 Ok(0) | Err(_) => {
                     self.close(token);

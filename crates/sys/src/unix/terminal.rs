@@ -23,8 +23,16 @@ pub fn size() -> Option<Size> {
     Some(Size { columns: size.ws_col, rows: size.ws_row })
 }
 
+/// `None` unless stdin and stdout are the same terminal, under a name that means it to any process.
 pub fn device() -> Option<PathBuf> {
-    Some(OsString::from_vec(termios::ttyname(stdout(), Vec::new()).ok()?.into_bytes()).into())
+    let [input, output] = [stdin(), stdout()].map(|fd| termios::ttyname(fd, Vec::new()).ok());
+    let name = output.filter(|name| Some(name) == input.as_ref() && name.as_bytes() != b"/dev/tty")?;
+    Some(OsString::from_vec(name.into_bytes()).into())
+}
+
+/// As a client sets it. A shell's line editor leaves both of these on.
+pub(crate) fn is_raw(modes: &Termios) -> bool {
+    !modes.output_modes.contains(OutputModes::OPOST) && !modes.local_modes.contains(LocalModes::ISIG)
 }
 
 /// A client's terminal, held open so that its name cannot pass to another terminal.
@@ -32,18 +40,19 @@ pub struct Device(File);
 
 impl Device {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(crate::files::private().write(true).open(path)?))
+        Ok(Self(crate::files::private().read(true).write(true).open(path)?))
     }
 
-    /// For writing only. Keys come through the client, which job control can stop.
-    pub fn output(&self) -> io::Result<Stream> {
-        Stream::for_writing(self.0.try_clone()?.into())
+    /// The stream pauses itself when the terminal leaves raw mode. Job control cannot stop a holder, and
+    /// that is how it learns that the keys are a shell's again, even if the client had no chance to say so.
+    pub fn stream(&self) -> io::Result<Stream> {
+        Stream::from_terminal(self.0.try_clone()?.into())
     }
 
     /// Cleans up after a client that was killed. A shell that has set its own modes since keeps them.
     pub fn rescue(mut self, undo: &str) -> io::Result<()> {
         let mut modes = termios::tcgetattr(&self.0)?;
-        if !modes.output_modes.contains(OutputModes::OPOST) && !modes.local_modes.contains(LocalModes::ISIG) {
+        if is_raw(&modes) {
             modes.input_modes |= InputModes::ICRNL | InputModes::IXON;
             modes.output_modes |= OutputModes::OPOST;
             modes.local_modes |=

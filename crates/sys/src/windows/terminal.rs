@@ -43,7 +43,7 @@ impl Device {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub fn output(&self) -> io::Result<Stream> {
+    pub fn stream(&self) -> io::Result<Stream> {
         match *self {}
     }
 
