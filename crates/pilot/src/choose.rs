@@ -8,7 +8,7 @@ use aye_screen::ReportState;
 
 use crate::judge::Evidence;
 use crate::profile::{DialogKind, DialogRule, Pattern, matches};
-use crate::read::{Choice, Menu};
+use crate::read::Menu;
 use crate::verdict::{Answer, Fault, Verdict, Way};
 
 /// Options that pay, upgrade, sign in, change the model or grant for good. No profile can choose one.
@@ -22,7 +22,7 @@ static NEVER: LazyLock<Pattern> = LazyLock::new(|| {
 
 /// A plain "Yes" pays too, if this is the question.
 static COSTS_MONEY: LazyLock<Pattern> = LazyLock::new(|| {
-    r"(?i)\b(extra.usage|usage.credits|(be|get) (billed|charged)|(upgrade|change) your plan|purchase|pay.as.you.go)\b".to_owned().into()
+    r"(?i)\b(extra.usage|usage.credits|(be|get) (billed|charged)|(upgrade|change) your plan|purchase (more|extra|credits)|pay.as.you.go)\b".to_owned().into()
 });
 
 /// `None` if no dialog is open.
@@ -49,8 +49,8 @@ pub fn judge_dialog(evidence: &Evidence<'_>) -> Option<Verdict> {
                     &format!("the dialog `{}`", rule.id),
                 ));
             }
-            (_, Some((_, index))) if NEVER.is_match(&menu.choices[index].label) => {
-                let why = format!("Aye never chooses “{}”: {asked}", menu.choices[index].label);
+            (_, Some((_, index))) if NEVER.is_match(&menu.choices[index]) => {
+                let why = format!("Aye never chooses “{}”: {asked}", menu.choices[index]);
                 return Some(Verdict::new(State::NeedsInput, why));
             }
             (_, Some((label, index))) if menu.selected.is_some() => {
@@ -102,7 +102,7 @@ fn apply(rule: &DialogRule, way: Option<(String, Way)>, asked: &str, evidence: &
 }
 
 fn fits(rule: &DialogRule, menu: &Menu) -> bool {
-    let has_option = |pattern: &Pattern| menu.choices.iter().any(|choice| pattern.is_match(&choice.label));
+    let has_option = |pattern: &Pattern| menu.choices.iter().any(|choice| pattern.is_match(choice));
     rule.press.is_none()
         && rule.title.as_ref().is_none_or(|title| title.is_match(&menu.title))
         && rule.option.as_ref().is_none_or(has_option)
@@ -113,14 +113,13 @@ fn position(menu: &Menu, label: &str) -> Option<usize> {
     // A narrow window breaks lines anywhere.
     let squeeze = |text: &str| text.replace('’', "'").replace(char::is_whitespace, "").to_lowercase();
     let wanted = squeeze(label);
-    let rest = |choice: &Choice| squeeze(&choice.label).strip_prefix(&wanted).map(str::to_owned);
+    let rest = |choice: &str| squeeze(choice).strip_prefix(&wanted).map(str::to_owned);
     let find =
         |accept: fn(&str) -> bool| menu.choices.iter().position(|it| rest(it).is_some_and(|it| accept(&it)));
     find(str::is_empty).or_else(|| find(|rest| rest.starts_with('(') && rest.ends_with(')')))
 }
 
 fn describe(menu: &Menu) -> String {
-    let labels: Vec<&str> = menu.choices.iter().map(|choice| choice.label.as_str()).collect();
     let title = menu.title.replace(['─', '╌', '╭', '╮', '╰', '╯'], "");
-    format!("{} [{}]", ending(&aye_proto::text::one_line(&title), 240), labels.join(" / "))
+    format!("{} [{}]", ending(&aye_proto::text::one_line(&title), 240), menu.choices.join(" / "))
 }

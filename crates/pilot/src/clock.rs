@@ -19,9 +19,14 @@ impl Clock {
     pub fn elapsed(&mut self, since: Instant, wait: Duration) -> bool {
         let due = since + wait;
         if due > self.now {
-            self.next = Some(self.next.map_or(due, |next| next.min(due)));
+            self.wake_in(due - self.now);
         }
         due <= self.now
+    }
+
+    pub fn wake_in(&mut self, wait: Duration) {
+        let due = self.now + wait;
+        self.next = Some(self.next.map_or(due, |next| next.min(due)));
     }
 }
 

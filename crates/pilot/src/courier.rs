@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use aye_proto::State;
 
 use crate::clock::{Clock, millis, seconds};
-use crate::profile::{DialogKind, Prompt};
+use crate::profile::{DialogKind, Meaning, Prompt};
 use crate::scene::Scene;
 use crate::typing::keystrokes;
 
@@ -26,7 +26,7 @@ pub enum Step {
 
 enum Stage {
     Waiting,
-    /// `disturbed`: a dialog came up, and may have taken the paste.
+    /// `disturbed`: something else came up in place of the box, and may have taken the paste.
     Pasted {
         at: Instant,
         disturbed: bool,
@@ -44,11 +44,13 @@ pub struct Courier {
     /// The text in the box, and since when it has stood so.
     draft: (String, Instant),
     showed: bool,
+    /// How often the prompt's end stood on screen before the paste.
+    copies_before: usize,
 }
 
 impl Courier {
     pub fn new(prompt: String, now: Instant) -> Self {
-        Self { prompt, stage: Stage::Waiting, draft: (String::new(), now), showed: false }
+        Self { prompt, stage: Stage::Waiting, draft: (String::new(), now), showed: false, copies_before: 0 }
     }
 
     /// Its text is in the box, so a person's keys would mix with it.
@@ -70,6 +72,10 @@ impl Courier {
         let in_dialog =
             seen.reading.menu.is_some() || matches!(seen.verdict.state, State::Dialog | State::NeedsInput);
 
+        // So a draft that is taller than the window shows, and a prompt that was sent before it was drawn.
+        let is_echoed = self.has_the_keyboard() && copies(&self.prompt, scene) > self.copies_before;
+        let has_its_box = draft.is_some() || is_echoed;
+
         match &mut self.stage {
             Stage::Waiting => {
                 let ready = seen.verdict.state.is_at_rest()
@@ -81,14 +87,15 @@ impl Courier {
                     return Step::Wait;
                 }
                 (self.stage, self.showed) = (Stage::Pasted { at: clock.now, disturbed: false }, false);
+                self.copies_before = copies(&self.prompt, scene);
                 Step::Keys(keystrokes(&self.prompt, rules, seen.screen.takes_pastes()))
             }
-            Stage::Pasted { disturbed, .. } if in_dialog => {
+            Stage::Pasted { disturbed, .. } if in_dialog || !has_its_box => {
                 *disturbed = true;
                 Step::Wait
             }
-            Stage::Pasted { disturbed: true, .. } if draft.is_none_or(str::is_empty) => {
-                if draft.is_none() || !clock.elapsed(seen.changed, ECHO) {
+            Stage::Pasted { disturbed: true, .. } if draft == Some("") => {
+                if !clock.elapsed(seen.changed, ECHO) {
                     return Step::Wait;
                 }
                 self.stage = Stage::Waiting;
@@ -106,12 +113,15 @@ impl Courier {
             Stage::Submitted { at, presses, turns_before } => {
                 let asks_to_go_on =
                     seen.verdict.answer.as_ref().is_some_and(|it| it.kind == DialogKind::Permission);
-                let left_the_box = draft == Some("") && (self.showed || seen.changed > *at);
-                let at_work = seen.verdict.state == State::Busy && draft.is_none_or(str::is_empty);
+                let left_the_box = draft == Some("") && (self.showed || is_echoed);
+                let at_work = seen.reading.sign(Meaning::Busy).is_some() && draft.is_none_or(str::is_empty);
                 if seen.signals.turns_begun > *turns_before || left_the_box || at_work || asks_to_go_on {
                     return Step::Delivered;
                 }
-                if in_dialog || !scene.has_had(REPEAT_ENTER[*presses - 1], *at, clock) || !scene.is_current()
+                if in_dialog
+                    || draft.is_none()
+                    || !scene.has_had(REPEAT_ENTER[*presses - 1], *at, clock)
+                    || !scene.is_current()
                 {
                     return Step::Wait;
                 }
@@ -132,4 +142,13 @@ impl Courier {
             }
         }
     }
+}
+
+/// How often the end of `prompt` stands on screen, however it is wrapped.
+fn copies(prompt: &str, scene: &Scene<'_>) -> usize {
+    let mut end: Vec<char> = prompt.chars().rev().filter(|c| c.is_alphanumeric()).take(40).collect();
+    end.reverse();
+    let shown = scene.seen.page.text().replace(|c: char| !c.is_alphanumeric(), "");
+    // A word or two can be on any screen.
+    if end.len() < 10 { 0 } else { shown.matches(&String::from_iter(end)).count() }
 }

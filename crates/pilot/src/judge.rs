@@ -22,6 +22,8 @@ const LOADING: Duration = seconds(6);
 /// How long an unknown screen may stand still before it is taken to wait for a person.
 const UNKNOWN_SCREEN: Duration = seconds(20);
 const BLANK_SCREEN: Duration = seconds(120);
+/// How long a CLI may take to show its input box, however much its screen moves.
+const START_UP: Duration = seconds(180);
 /// How long a hook's word that a turn runs is believed against a screen at rest.
 const HOOK_SILENCE: Duration = seconds(120);
 
@@ -36,6 +38,7 @@ pub struct Evidence<'a> {
     /// When the screen last changed, and when a report or a dialog last came or went.
     pub changed: Instant,
     pub signalled: Instant,
+    pub began: Instant,
 }
 
 pub fn judge(evidence: &Evidence<'_>, clock: &mut Clock) -> Verdict {
@@ -158,7 +161,10 @@ fn unknown_screen(evidence: &Evidence<'_>, clock: &mut Clock) -> Verdict {
         false if matches(&evidence.profile.menu.hint, &ending(text, 80)) => DIALOG_DELAY,
         false => UNKNOWN_SCREEN,
     };
-    if clock.elapsed(evidence.changed.max(evidence.signalled), patience) {
+    let awaits_its_box = !evidence.has_been_ready && evidence.profile.input.is_some();
+    if clock.elapsed(evidence.changed.max(evidence.signalled), patience)
+        || awaits_its_box && clock.elapsed(evidence.began.max(evidence.signalled), START_UP)
+    {
         let shown = if text.is_empty() { "it is blank".into() } else { ending(text, 240) };
         Verdict::new(State::NeedsInput, format!("no rule knows this screen: {shown}"))
     } else {

@@ -37,6 +37,7 @@ pub struct Observer {
     /// When the verdict's state last changed.
     pub state_since: Instant,
     signalled: Instant,
+    pub began: Instant,
     /// The first and the latest output that has not been read.
     unread: Option<(Instant, Instant)>,
 }
@@ -55,6 +56,7 @@ impl Observer {
             changed: now,
             state_since: now,
             signalled: now,
+            began: now,
             unread: None,
         }
     }
@@ -79,8 +81,10 @@ impl Observer {
     }
 
     /// No hook says that a turn was interrupted, so the last one's word is void.
-    pub fn interrupted(&mut self) {
-        self.signals.hook.take_if(|(hooked, _)| *hooked == Hooked::Working);
+    pub fn interrupted(&mut self, clock: &mut Clock) {
+        if self.signals.hook.take_if(|(hooked, _)| *hooked == Hooked::Working).is_some() {
+            clock.wake_in(Duration::ZERO);
+        }
     }
 
     fn touch(&mut self, now: Instant) {
@@ -137,6 +141,7 @@ impl Observer {
             untrusted: self.untrusted.as_deref(),
             changed: self.changed,
             signalled: self.signalled,
+            began: self.began,
         };
         let verdict = judge(&evidence, clock);
         if verdict.state != self.verdict.state {

@@ -29,6 +29,10 @@ pub struct Signals {
     pub hook: Option<(Hooked, Instant)>,
     /// Rises whenever a turn begins, so that one too quick to see on screen is still counted.
     pub turns_begun: u64,
+    /// It has sent a report, or a hook of a set that includes one for prompts.
+    pub announces_turns: bool,
+    /// It has said that the latest turn is over. A `clear` at its exit does not take that back.
+    pub turn_is_over: bool,
     /// The last turn's final message.
     pub reply: Option<String>,
 }
@@ -53,6 +57,8 @@ impl Signals {
                 {
                     self.begin_turn();
                 }
+                self.announces_turns = true;
+                self.turn_is_over = !in_turn(&report);
                 self.session = Some(report);
             }
             (state, false) => {
@@ -78,13 +84,14 @@ impl Signals {
         {
             return None;
         }
+        self.announces_turns |= rules.events.values().any(|meaning| *meaning == HookMeaning::Prompt);
         match field(&rules.event).and_then(|event| rules.events.get(event)) {
             Some(HookMeaning::Prompt) => {
                 self.begin_turn();
                 self.hook = Some((Hooked::Working, now));
             }
             Some(HookMeaning::Stop) => {
-                self.reply = optional(&rules.reply);
+                (self.reply, self.turn_is_over) = (optional(&rules.reply), true);
                 self.hook = Some((Hooked::Stopped, now));
             }
             Some(HookMeaning::Failure) => {
@@ -101,7 +108,7 @@ impl Signals {
 
     fn begin_turn(&mut self) {
         self.turns_begun += 1;
-        self.reply = None;
+        (self.reply, self.turn_is_over) = (None, false);
         self.hook.take_if(|(hooked, _)| *hooked != Hooked::Working);
     }
 

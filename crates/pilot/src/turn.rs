@@ -7,6 +7,7 @@ use aye_proto::{Ending, ErrorKind, State, status};
 use crate::clock::{Clock, millis, seconds};
 use crate::observer::Observer;
 use crate::profile::{DialogKind, Meaning};
+use crate::signals::Hooked;
 use crate::verdict::Fault;
 
 /// With only the screen to go by, signs of work can vanish for a moment between two steps of a turn.
@@ -68,6 +69,11 @@ impl Turns {
         (self.phase, self.counted) = (Phase::Between, 0);
     }
 
+    /// Whatever the CLI has announced so far was no turn.
+    pub fn disregard(&mut self, seen: &Observer) {
+        self.counted = seen.signals.turns_begun;
+    }
+
     pub fn step(&mut self, seen: &Observer, clock: &mut Clock) -> Option<Change> {
         let verdict = &seen.verdict;
         let announced =
@@ -97,7 +103,9 @@ impl Turns {
             }
             Phase::Running if !verdict.reported && !clock.elapsed(seen.state_since, CALM) => return None,
             Phase::Running => {}
-            Phase::Awaited { since, is_command } if is_command || seen.signals.session.is_none() => {
+            Phase::Awaited { since, .. } if matches!(seen.signals.hook, Some((Hooked::Stopped, at)) if at > since) =>
+                {}
+            Phase::Awaited { since, is_command } if is_command || !seen.signals.announces_turns => {
                 if !clock.elapsed(quiet_since(since), UNSEEN_TURN) && !clock.elapsed(since, UNREPORTED_TURN) {
                     return None;
                 }

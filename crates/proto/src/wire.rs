@@ -52,6 +52,8 @@ pub enum ToHolder {
 pub enum ToClient {
     /// The holder cannot open the terminal, so the client must carry its keys.
     RelayKeys,
+    /// Another program has changed the terminal's modes. Answer `Resumed` when it is done.
+    NotRaw,
     /// The terminal has closed.
     HungUp,
     /// The escape codes that would now put the terminal back as it was found.

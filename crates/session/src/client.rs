@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use aye_proto::wire::{self, Decoder, Frame, Terminal, ToClient, ToHolder};
 use aye_proto::{Ending, Launch, Size, status};
@@ -142,6 +143,7 @@ impl Client {
                 self.show(&mut output);
                 match message {
                     ToClient::RelayKeys => self.in_background(Self::relay_keys),
+                    ToClient::NotRaw => self.in_background(Self::await_raw_mode),
                     ToClient::HungUp => self.hang_up(),
                     ToClient::Undo(undo) => *locked(&self.undo) = undo,
                     // The agent has tidied the screen itself, as far as it wants to.
@@ -171,6 +173,14 @@ impl Client {
             self.send_frame(&wire::bytes(&buffer[..count]));
         }
         self.hang_up();
+    }
+
+    /// A password prompt, for one, borrows the terminal and then puts its modes back.
+    fn await_raw_mode(&self) {
+        while self.settings.as_ref().is_some_and(|settings| !settings.is_raw()) {
+            thread::sleep(Duration::from_millis(100));
+        }
+        self.send(&ToHolder::Resumed);
     }
 
     fn obey(&self, requests: impl Iterator<Item = Request>) {

@@ -56,6 +56,8 @@ pub enum Wake {
     /// Some of the stream's backlog was written.
     Wrote(Token),
     Closed(Token),
+    /// A terminal has left raw mode, so its stream has paused itself.
+    NotRaw(Token),
     Accepted(Token),
     /// A child process may have stopped or ended.
     Child,

@@ -129,3 +129,14 @@ fn events_can_go_to_stderr() {
         "{stderr}"
     );
 }
+
+#[test]
+fn a_log_that_nobody_reads_does_not_stop_the_agent() {
+    let lab = Lab::with_script(AY, "seq 200000; echo > ../written; exec sleep 600");
+    let mut command = lab.ay(&["claude", "--log-file=/dev/stdout"]);
+    let mut client =
+        command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn().unwrap();
+    lab.line_in("written");
+    kill(client.id(), Signal::TERM);
+    assert_eq!(client.wait().unwrap().code(), Some(143));
+}

@@ -230,3 +230,23 @@ fn what_a_person_leaves_running_outlives_a_clean_exit() {
     assert_eq!(terminal.wait().code(), Some(0));
     assert!(is_alive(server));
 }
+
+#[test]
+fn the_keyboard_comes_back_after_another_program_has_borrowed_the_terminal() {
+    let mut lab = Lab::with_fake(AY);
+    lab.set(
+        "BORROW",
+        r#"modes=$(stty -g); stty sane; echo PIN?; read -r pin; echo "$pin" > ../pin; stty "$modes""#,
+    );
+    let mut script = lab.command("sh");
+    script.args(["-c", "GPG_TTY=$(tty) exec ay claude"]);
+    let mut terminal = lab.terminal(script);
+    terminal.expect("? for shortcuts");
+    terminal.send("@run{setsid -w sh -c \"$BORROW\" <$GPG_TTY >$GPG_TTY} @say{signed}\r");
+    terminal.expect("PIN?");
+    terminal.send("1234\r");
+    terminal.expect("● signed");
+    terminal.send("@say{still here}\r");
+    terminal.expect("● still here");
+    assert_eq!((lab.read("pin").as_str(), lab.prompts().len()), ("1234\n", 2));
+}

@@ -35,7 +35,7 @@ impl Pilot {
             (State::Limited, Some(fault)) if fault.carries_on && self.courier.is_none() => {
                 (MAX_LIMIT_WAIT, turn::ending(fault))
             }
-            (State::Limited, Some(fault)) if self.flight.seen.reading.input.is_none() => {
+            (State::Limited | State::Failed, Some(fault)) if self.flight.seen.reading.input.is_none() => {
                 (idle.max(MIN_LIMITED), turn::ending(fault))
             }
             _ if work_is_left => return,
@@ -66,6 +66,6 @@ impl Pilot {
             self.profile.prompt.exit.clone().filter(|_| can_type).map(|exit| Courier::new(exit, clock.now));
         self.flight.ending = true;
         self.actions.push(Action::End { ending, asked: self.courier.is_some() });
-        clock.elapsed(clock.now, millis(1));
+        clock.wake_in(Duration::ZERO);
     }
 }

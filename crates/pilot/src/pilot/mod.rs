@@ -86,7 +86,6 @@ struct Conversation {
 /// What lasts only as long as one process of the CLI.
 struct Flight {
     process: Process,
-    began: Instant,
     seen: Observer,
     answerer: Answerer,
     /// Since when the CLI has had no keys left to read.
@@ -114,6 +113,8 @@ pub struct Pilot {
     courier: Option<Courier>,
     /// Aye's own prompt, until a turn has finished it.
     task: Option<String>,
+    /// When it was delivered, if that was into a conversation with earlier turns.
+    task_added: Option<Instant>,
     turns: Turns,
     conversation: Conversation,
     failures: Failures,
@@ -131,7 +132,6 @@ impl Flight {
         Self {
             seen: Observer::new(Rc::clone(profile), size, process.untrusted.clone(), now),
             process,
-            began: now,
             answerer: Answerer::default(),
             caught_up: Some(now),
             find_again: None,
@@ -156,6 +156,7 @@ impl Pilot {
             awaits_prompt: false,
             courier: None,
             task: None,
+            task_added: None,
             turns: Turns::default(),
             conversation: Conversation::default(),
             failures: Failures::default(),
@@ -170,10 +171,6 @@ impl Pilot {
 
     pub fn screen(&self) -> &Screen {
         &self.flight.seen.screen
-    }
-
-    pub fn conversation(&self) -> Option<&str> {
-        self.conversation.id.as_deref().filter(|_| self.conversation.has_turns)
     }
 
     pub fn take_actions(&mut self) -> Vec<Action> {
@@ -243,16 +240,18 @@ impl Pilot {
                 self.note_command(&draft);
             }
         }
-        let in_dialog = matches!(self.flight.seen.verdict.state, State::Dialog | State::NeedsInput);
         if self.person.just_quit(now) && self.courier.take_if(|courier| courier.has_the_keyboard()).is_some()
         {
             self.turns.trouble = Some(Ending::because(aye_proto::status::FAILED, "the prompt was cancelled"));
         }
-        if input.keys.is_empty() {
-            return self.actions.push(Action::Keys(input.forward));
-        }
-        self.flight.held_keys.extend(input.forward);
-        if in_dialog || !self.courier.as_ref().is_some_and(Courier::has_the_keyboard) {
+        let is_typing = self.courier.as_ref().is_some_and(Courier::has_the_keyboard);
+        if input.keys.is_empty()
+            || self.flight.seen.reading.input.is_none()
+            || !is_typing && self.flight.held_keys.is_empty()
+        {
+            self.actions.push(Action::Keys(input.forward));
+        } else {
+            self.flight.held_keys.extend(input.forward);
             self.release_keys();
         }
     }
@@ -306,8 +305,11 @@ impl Pilot {
         }
     }
 
+    /// They were typed at the input box, so they go nowhere else.
     fn release_keys(&mut self) {
-        if !self.flight.held_keys.is_empty() {
+        let is_free = self.flight.seen.reading.input.is_some()
+            && !self.courier.as_ref().is_some_and(Courier::has_the_keyboard);
+        if is_free && !self.flight.held_keys.is_empty() {
             self.actions.push(Action::Keys(std::mem::take(&mut self.flight.held_keys)));
         }
     }

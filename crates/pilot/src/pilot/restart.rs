@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use aye_proto::text::{ending, printable};
 use aye_proto::{Ending, Event, Exit, State, status};
 
-use super::{Audience, Pilot};
+use super::{Audience, Flight, Pilot};
 use crate::clock::Clock;
 use crate::courier::Courier;
 use crate::profile::matches;
@@ -15,6 +15,10 @@ const CARRY_ON: &str = "Your process was restarted after a crash, which ended an
     Continue the task from where it stopped. Check what is already done before you repeat anything.";
 const START_OVER: &str = "An earlier attempt at this task crashed, and its conversation is lost. \
     Check what is already done before you repeat anything.";
+const ASK_AGAIN: &str = "Your process was restarted after a crash, just as it was given the request below. \
+    Carry it out, and check what is already done before you repeat anything.";
+/// Claude Code can run a tool before it has written the prompt to disk.
+const SAVED_WITHIN: Duration = Duration::from_secs(2);
 /// How much of its last screen is quoted when a CLI fails with no terminal to show it on.
 const LAST_WORDS: usize = 1500;
 
@@ -26,6 +30,26 @@ pub enum Next {
         after: Duration,
         resume: Option<String>,
     },
+}
+
+/// What a process left undone.
+#[derive(PartialEq)]
+enum Work {
+    None,
+    Unsent(String),
+    /// The conversation may or may not hold the prompt.
+    InDoubt,
+    Begun,
+}
+
+/// What became of its conversation.
+#[derive(PartialEq)]
+enum History {
+    Empty,
+    Known(String),
+    /// A resume has shown that the CLI wrote nothing down.
+    Unsaved,
+    Lost,
 }
 
 impl Pilot {
@@ -44,73 +68,101 @@ impl Pilot {
 
     /// The process ended without Aye asking it to.
     pub fn process_ended(&mut self, exit: Exit, now: Instant) -> Next {
-        let before = &self.flight.seen.verdict;
-        let was_working =
-            self.turns.is_under_way() || before.state == State::Background || before.carries_on();
-        let was_busy = self.turns.is_running() && before.state == State::Busy;
+        let work = self.work(now);
         self.close_process(now);
+        let seen = &self.flight.seen;
+        let in_mid_turn =
+            self.turns.is_running() && !seen.signals.turn_is_over && !seen.verdict.state.is_at_rest();
         self.turns.process_ended();
         self.flight.ending = true;
         if is_deliberate(exit) || self.person.just_quit(now) {
-            return Next::End(self.deliberate_end(exit, was_busy));
+            return Next::End(self.deliberate_end(exit, &work, in_mid_turn));
         }
 
-        let (shown, ready) = (self.flight.seen.page.text(), self.flight.seen.has_been_ready);
-        let never_saved = !ready
-            && self.failures.count() > 0
-            && self.flight.process.resumed
-            && matches(&self.profile.conversation.missing, &aye_proto::text::one_line(&shown));
-        let refused = !ready
-            && !never_saved
-            && matches!(exit, Exit::Code(_))
-            && [&self.profile.args.refused, &self.profile.conversation.missing]
-                .into_iter()
-                .any(|it| matches(it, &shown));
-        if !self.policy.restart || refused {
+        let shown = seen.page.text();
+        let says =
+            |pattern| !seen.has_been_ready && matches!(exit, Exit::Code(_)) && matches(pattern, &shown);
+        let not_found = says(&self.profile.conversation.missing);
+        let never_saved = not_found && self.failures.count() > 0;
+        if !self.policy.restart || !never_saved && (not_found || says(&self.profile.args.refused)) {
             return Next::End(self.failure(exit.status(), exit, ""));
         }
         let status = if self.policy.exit_on_idle.is_some() { status::FAILED } else { exit.status() };
-        let Some(after) = self.failures.record(now - self.flight.began) else {
+        let Some(after) = self.failures.record(now - seen.began) else {
             return Next::End(self.failure(
                 status,
                 exit,
                 &format!(", {} times in a row", self.failures.count()),
             ));
         };
-
-        let may_have_arrived = self.courier.as_ref().is_some_and(Courier::may_have_arrived);
-        let has_turns = (self.conversation.has_turns || was_working || may_have_arrived) && !never_saved;
-        let can_resume = has_turns && !self.profile.conversation.resume.is_empty();
-        let resume = self.conversation.id.clone().filter(|_| can_resume);
-        let undelivered = self.courier.take().filter(|_| !may_have_arrived).map(|courier| courier.prompt);
-        let prompt = match (&resume, &self.task) {
-            (Some(_), _) => undelivered.or((was_working || may_have_arrived).then(|| CARRY_ON.to_owned())),
-            (None, Some(task)) if undelivered.as_ref() == Some(task) && (!has_turns || !ready) => undelivered,
-            (None, Some(task)) if never_saved || !self.flight.process.resumed => {
-                Some(format!("{START_OVER}\n\n{task}"))
-            }
-            (None, _) if never_saved && undelivered.is_some() => {
-                return Next::End(self.failure(status, exit, ", and the interrupted turn was never saved"));
-            }
-            (None, _) if !has_turns => None,
-            (None, _) if self.flight.process.resumed && !ready => undelivered,
-            (None, _) => {
-                return Next::End(self.failure(
-                    status,
-                    exit,
-                    ", and Aye cannot tell which conversation to reopen",
-                ));
-            }
-        };
-        self.courier = prompt.map(|prompt| Courier::new(prompt, now));
+        let history = self.history(&work, never_saved);
+        match self.next_prompt(work, &history) {
+            Ok(prompt) => self.courier = prompt.map(|prompt| Courier::new(prompt, now)),
+            Err(circumstance) => return Next::End(self.failure(status, exit, circumstance)),
+        }
         let restart_in_ms = u64::try_from(after.as_millis()).unwrap_or(u64::MAX);
         self.event(Event::Crashed { status: exit.status(), restart_in_ms });
         self.published = None;
-        Next::Restart { after, resume }
+        Next::Restart { after, resume: if let History::Known(id) = history { Some(id) } else { None } }
+    }
+
+    fn work(&self, now: Instant) -> Work {
+        let verdict = &self.flight.seen.verdict;
+        // A new conversation that resumes at all holds its first prompt.
+        let may_be_unsaved =
+            self.task_added.is_some_and(|at| !self.turns.is_running() || now < at + SAVED_WITHIN);
+        match &self.courier {
+            Some(courier) if courier.may_have_arrived() && self.task.as_ref() == Some(&courier.prompt) => {
+                if self.conversation.has_turns {
+                    Work::InDoubt
+                } else {
+                    Work::Begun
+                }
+            }
+            Some(courier) => Work::Unsent(courier.prompt.clone()),
+            None if self.turns.is_under_way() && may_be_unsaved => Work::InDoubt,
+            None if self.turns.is_under_way()
+                || verdict.state == State::Background
+                || verdict.carries_on() =>
+            {
+                Work::Begun
+            }
+            None => Work::None,
+        }
+    }
+
+    fn history(&self, work: &Work, never_saved: bool) -> History {
+        let Flight { process, seen, .. } = &self.flight;
+        match &self.conversation.id {
+            _ if never_saved => History::Unsaved,
+            _ if !self.conversation.has_turns && matches!(work, Work::None | Work::Unsent(_)) => {
+                History::Empty
+            }
+            Some(id) if !self.profile.conversation.resume.is_empty() => History::Known(id.clone()),
+            // The person's own arguments are as good as they were.
+            _ if process.resumed && !seen.has_been_ready => History::Empty,
+            _ => History::Lost,
+        }
+    }
+
+    /// What the next process is told, or why there can be none.
+    fn next_prompt(&self, work: Work, history: &History) -> Result<Option<String>, &'static str> {
+        let is_whole_story = *history == History::Unsaved || !self.flight.process.resumed;
+        Ok(match (history, work, &self.task) {
+            (History::Empty | History::Known(_) | History::Unsaved, Work::None, _) => None,
+            (History::Empty | History::Known(_), Work::Unsent(prompt), _) => Some(prompt),
+            (History::Unsaved, Work::Unsent(prompt), Some(task)) if prompt == *task => Some(prompt),
+            (History::Known(_), Work::InDoubt, Some(task)) => Some(format!("{ASK_AGAIN}\n\n{task}")),
+            (History::Known(_), _, _) => Some(CARRY_ON.to_owned()),
+            (History::Empty, _, task) => task.clone(),
+            (_, _, Some(task)) if is_whole_story => Some(format!("{START_OVER}\n\n{task}")),
+            (History::Unsaved, ..) => return Err(", and the interrupted turn was never saved"),
+            (History::Lost, ..) => return Err(", and Aye cannot tell which conversation to reopen"),
+        })
     }
 
     /// Its own status stands, unless that would pass unfinished work off as done.
-    fn deliberate_end(&mut self, exit: Exit, was_busy: bool) -> Ending {
+    fn deliberate_end(&mut self, exit: Exit, work: &Work, in_mid_turn: bool) -> Ending {
         if exit.status() != status::DONE {
             let is_obvious = self.audience == Audience::Terminal;
             return if is_obvious {
@@ -120,18 +172,17 @@ impl Pilot {
             };
         }
         if self.policy.exit_on_idle.is_some() && self.person.last_key().is_none() {
-            if self.courier.as_ref().is_some_and(|courier| !courier.may_have_arrived()) {
+            if matches!(work, Work::Unsent(_)) {
                 return self.failure(status::FAILED, exit, " before it took the prompt");
             }
-            if was_busy && self.flight.seen.verdict.state == State::Busy && self.flight.seen.verdict.reported
-            {
+            if in_mid_turn {
                 return self.failure(status::FAILED, exit, " in the middle of a turn");
             }
             if let Some(trouble) = self.turns.trouble.take() {
                 return trouble;
             }
         }
-        if self.turns.ended.is_none() || was_busy {
+        if self.turns.ended.is_none() || *work != Work::None {
             self.flush_result();
         }
         Ending::quiet(status::DONE)

@@ -43,11 +43,14 @@ impl Pilot {
         self.deliver_prompt(clock);
         self.follow_turns(clock);
         self.give_result(clock);
+        // The end of a turn may have made way for a prompt.
+        self.deliver_prompt(clock);
+        self.release_keys();
         let verdict = self.verdict(clock);
         self.publish(&verdict);
         self.consider_ending(&verdict, clock);
         if keys_unread && (self.courier.is_some() || verdict.state == State::Dialog) {
-            clock.elapsed(now, UNREAD_POLL);
+            clock.wake_in(UNREAD_POLL);
         }
         (self.next_rule, self.stale) = (clock.next, false);
     }
@@ -55,7 +58,7 @@ impl Pilot {
     fn type_keys(&mut self, keys: String, clock: &mut Clock) {
         self.actions.push(Action::Keys(keys.into_bytes()));
         self.flight.caught_up = None;
-        clock.elapsed(clock.now, UNREAD_POLL);
+        clock.wake_in(UNREAD_POLL);
     }
 
     fn answer_dialog(&mut self, clock: &mut Clock) {
@@ -68,7 +71,7 @@ impl Pilot {
             answer::Step::Keys(keys) => self.type_keys(keys, clock),
             answer::Step::Taken(answer) => {
                 if answer.kind == DialogKind::Dangerous {
-                    flight.seen.interrupted();
+                    flight.seen.interrupted(clock);
                     let why = format!(
                         "Aye refused a command that the CLI calls dangerous, which ended the turn: {}",
                         answer.asked
@@ -113,12 +116,13 @@ impl Pilot {
             }
         }
         self.courier = None;
-        self.release_keys();
     }
 
     pub(super) fn delivered(&mut self, prompt: &str, now: Instant) {
         self.event(Event::Prompted { bytes: prompt.len() });
         self.turns.expect(is_command(prompt), now);
+        self.task_added =
+            (self.conversation.has_turns && self.task.as_deref() == Some(prompt)).then_some(now);
         self.note_command(prompt);
     }
 
@@ -127,16 +131,19 @@ impl Pilot {
             self.flight.find_again.take_if(|asked| clock.elapsed(*asked, FIND_AGAIN)).is_some();
         // A spinner at start-up is no turn, and must not hold the first prompt back.
         let seen = &self.flight.seen;
-        let is_start_up = !seen.has_been_ready && self.courier.is_some() && !self.turns.is_under_way();
-        while let Some(change) =
-            (!is_start_up && !self.flight.ending).then(|| self.turns.step(&self.flight.seen, clock)).flatten()
-        {
+        let is_start_up = !seen.has_been_ready
+            && self.courier.as_ref().is_some_and(|it| !it.has_the_keyboard())
+            && !self.turns.is_under_way();
+        if is_start_up || self.flight.ending {
+            return self.turns.disregard(seen);
+        }
+        while let Some(change) = self.turns.step(&self.flight.seen, clock) {
             self.conversation.has_turns = true;
             look_for_id = true;
             match change {
                 Change::Began => {
                     self.flight.find_again = Some(clock.now);
-                    clock.elapsed(clock.now, FIND_AGAIN);
+                    clock.wake_in(FIND_AGAIN);
                 }
                 Change::Ended => self.turn_ended(clock.now),
             }
@@ -145,7 +152,7 @@ impl Pilot {
             self.actions.push(Action::FindConversation);
         }
         if self.person.just_interrupted(clock.now) && self.flight.seen.reading.sign(Meaning::Busy).is_none() {
-            self.flight.seen.interrupted();
+            self.flight.seen.interrupted(clock);
         }
     }
 

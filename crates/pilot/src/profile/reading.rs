@@ -25,6 +25,9 @@ pub struct Input {
     /// Without `above` and `below`, the cursor or the placeholder is enough to know the box by.
     #[serde(default)]
     pub frame_optional: bool,
+    /// The CLI draws its own cursor, so a list inside the box is a draft wherever the real cursor is.
+    #[serde(default)]
+    pub hides_cursor: bool,
     /// Rows at the bottom of the box that hold no typed text.
     #[serde(default)]
     pub status_rows: usize,

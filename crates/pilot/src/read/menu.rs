@@ -15,20 +15,13 @@ const WRAP_MARGIN: usize = 10;
 const NUMBER_WIDTH: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Choice {
-    /// Without its number and its description.
-    pub label: String,
-    /// With its description.
-    pub whole: String,
-}
-
-#[derive(Clone, Debug, PartialEq)]
 pub struct Menu {
     /// The dialog's text above the options, as one line.
     pub title: String,
     /// The part of it that the CLI wrote itself: what follows the last quoted command or diff.
     pub question: String,
-    pub choices: Vec<Choice>,
+    /// Each option's label, without its number and its description.
+    pub choices: Vec<String>,
     pub selected: Option<usize>,
     pub side_by_side: bool,
     /// The text beneath the options.
@@ -138,16 +131,14 @@ impl<'a> Finder<'a> {
         self.lines[row - 1].width() + 1 + word.width() + WRAP_MARGIN > self.page.columns
     }
 
-    fn choice(&self, start: &Start<'a>, end: usize) -> Choice {
+    fn choice(&self, start: &Start<'a>, end: usize) -> String {
         let left_column = |text: &'a str| text.split("  ").next().unwrap_or_default();
         let rest = (start.row + 1..end).map(|row| (row, &self.lines[row]));
-        let wrapped =
-            rest.clone().take_while(|(row, line)| self.is_wrapped(*row) && indent_of(line) <= start.column);
+        let wrapped = rest.take_while(|(row, line)| self.is_wrapped(*row) && indent_of(line) <= start.column);
         let label = wrapped.fold(left_column(start.text).to_owned(), |label, (_, line)| {
             format!("{label} {}", left_column(line.trim_start()))
         });
-        let whole = rest.fold(start.text.to_owned(), |whole, (_, line)| format!("{whole} {line}"));
-        Choice { label: one_line(label.trim_end_matches([' ', '✔', '✓'])), whole: one_line(&whole) }
+        one_line(label.trim_end_matches([' ', '✔', '✓']))
     }
 
     fn buttons(&self, row: usize) -> Option<Menu> {
@@ -155,8 +146,7 @@ impl<'a> Finder<'a> {
         let labels: Vec<&str> =
             found.as_str().split("  ").map(str::trim).filter(|it| !it.is_empty()).collect();
         let selected = odd_one_out(&labels.iter().map(|label| self.style(row, label)).collect::<Vec<_>>());
-        let choices =
-            labels.iter().map(|&label| Choice { label: label.into(), whole: label.into() }).collect();
+        let choices = labels.iter().map(|&label| label.to_owned()).collect();
         Some(Menu { side_by_side: true, ..self.menu(row, row, choices, selected) })
     }
 
@@ -165,7 +155,7 @@ impl<'a> Finder<'a> {
         row.style_at(row.text.find(text).unwrap_or(0))
     }
 
-    fn menu(&self, first_row: usize, last_row: usize, choices: Vec<Choice>, selected: Option<usize>) -> Menu {
+    fn menu(&self, first_row: usize, last_row: usize, choices: Vec<String>, selected: Option<usize>) -> Menu {
         let raw = |row: usize| self.page.rows[row].text.as_str();
         let is_outside = |row: &usize| {
             let text = raw(*row);

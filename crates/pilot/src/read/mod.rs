@@ -11,7 +11,7 @@ use aye_proto::text::one_line;
 use aye_screen::Page;
 
 pub use input_box::InputBox;
-pub use menu::{Choice, Menu};
+pub use menu::Menu;
 pub use signs::Found;
 
 use crate::profile::{Meaning, Profile};
@@ -31,10 +31,12 @@ impl Reading {
     pub fn of(page: &Page, profile: &Profile) -> Self {
         let lines: Vec<String> = page.rows.iter().map(|row| without_borders(&row.text)).collect();
         let mut input = profile.input.as_ref().and_then(|rules| InputBox::find(page, rules));
+        let hides_cursor = profile.input.as_ref().is_some_and(|rules| rules.hides_cursor);
         let mut menu = match &input {
             Some(input) if input.is_certain => None,
-            _ => Menu::find(page, &lines, profile)
-                .filter(|menu| input.as_ref().is_none_or(|it| menu.last_row >= it.top)),
+            _ => Menu::find(page, &lines, profile).filter(|menu| {
+                input.as_ref().is_none_or(|it| menu.last_row >= if hides_cursor { it.bottom } else { it.top })
+            }),
         };
         if menu.is_some() {
             input = None;

@@ -115,5 +115,24 @@ fn deliberate_exits_and_refused_arguments_are_no_crashes() {
 #[test]
 fn a_clean_exit_with_the_work_undone_is_no_success() {
     assert_eq!(final_status(Sim::script("claude").prompt("go").show("Bye"), Exit::Code(0)), 1);
-    assert_eq!(final_status(Sim::in_turn().report("working").wait(100), Exit::Code(0)), 1);
+    assert_eq!(
+        final_status(Sim::in_turn().report("working").wait(100).report("clear").show("Bye"), Exit::Code(0)),
+        1
+    );
+    assert_eq!(final_status(Sim::in_turn().show(&permission()).wait(50), Exit::Code(0)), 1);
+    assert_eq!(final_status(Sim::in_turn().report("done").report("clear").show("Bye"), Exit::Code(0)), 0);
+}
+
+#[test]
+fn a_request_that_an_old_conversation_may_not_hold_is_made_again() {
+    for (ran_for, is_repeated) in [(0, true), (5000, false)] {
+        let mut sim = Sim::script("claude");
+        sim.pilot.process_started(
+            Process { conversation: Some("old".into()), resumed: true, ..Process::default() },
+            sim.now,
+        );
+        sim.prompt("add a README").take_prompt();
+        assert_eq!(resumes(sim.wait(ran_for), KILLED).as_deref(), Some("old"));
+        assert_eq!(sim.take_prompt().ends_with("add a README"), is_repeated);
+    }
 }

@@ -51,7 +51,11 @@ fn a_prompt_that_never_leaves_the_box_is_a_failure_and_is_not_typed_again() {
 #[test]
 fn a_prompt_that_the_cli_ignores_is_a_failure() {
     let mut sim = Sim::script("claude");
-    sim.prompt("run the tests").show(&idle("")).wait(HOUR);
+    sim.prompt("run the tests")
+        .show(&idle(""))
+        .wait(4000)
+        .show(&input_box("", "", "a clock ticks"))
+        .wait(HOUR);
     assert_eq!((sim.keys().matches(PASTE).count(), sim.status()), (1, Some(1)));
 }
 
@@ -83,5 +87,51 @@ fn a_hint_in_the_box_is_no_draft() {
 fn a_shell_prompt_is_no_input_box() {
     let mut sim = Sim::script("claude");
     assert_eq!(sim.prompt("rm the tests").show("~/project\n❯ ").wait(HOUR).keys(), "");
+    assert_eq!(sim.status(), Some(3));
+}
+
+#[test]
+fn a_screen_that_takes_the_place_of_the_box_gets_no_enter() {
+    let mut sim = Sim::script("claude");
+    assert_eq!(sim.prompt("run the tests").show(&idle("")).wait(120).keys(), PASTE);
+    assert_eq!(
+        sim.show(&typed()).wait(50).show("A new version is out.\nHit return to update now").wait(HOUR).keys(),
+        ""
+    );
+    assert_eq!(sim.status(), Some(3));
+}
+
+#[test]
+fn keys_that_were_held_for_the_box_never_reach_a_menu() {
+    let mut sim = Sim::attended("claude");
+    assert_eq!(sim.prompt("run the tests").show(&idle("")).wait(120).keys(), PASTE);
+    sim.press("hi\r").show(&menu("Which?", &["Upgrade your plan", "Stop"], 0)).wait(100);
+    assert_eq!(sim.press(DOWN).wait(HOUR).keys(), DOWN);
+}
+
+#[test]
+fn work_that_is_reported_at_start_up_is_no_turn() {
+    let mut sim = Sim::script("claude");
+    sim.prompt("run the tests").report("working").show("Loading").wait(500).report("idle").show(&idle("one"));
+    assert_eq!(sim.wait(50).show(&idle("two")).wait(1000).keys(), PASTE);
+    assert!(sim.results.is_empty());
+}
+
+#[test]
+fn a_numbered_draft_is_no_menu_in_a_cli_that_hides_its_cursor() {
+    let screen = |draft: &str| format!("  ╭{RULE}╮\n  │ ❯ {draft}\n  ╰{RULE}╯\n  enter to select\n");
+    let mut sim = Sim::script("grok");
+    sim.prompt("1. fix\n2. test").show(&screen("Ask me anything")).wait(600).keys();
+    assert_eq!(sim.show(&screen("1. fix\n  │   2. test")).wait(400).keys(), "\r");
+}
+
+#[test]
+fn a_cli_that_never_shows_its_box_ends_the_run() {
+    assert_eq!(Sim::script("claude").prompt("go").report("error").wait(HOUR).status(), Some(1));
+    let mut sim = Sim::script("claude");
+    sim.prompt("go");
+    for second in 0..200 {
+        sim.show(&format!("Waiting for sign-in {second}")).wait(1000);
+    }
     assert_eq!(sim.status(), Some(3));
 }

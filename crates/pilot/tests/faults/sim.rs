@@ -138,7 +138,10 @@ impl Sim {
 
     pub fn wait(&mut self, milliseconds: u64) -> &mut Self {
         let end = self.now + Duration::from_millis(milliseconds);
+        let mut ticks_with_no_wait = 0;
         while let Some(due) = self.pilot.deadline(self.now).filter(|due| *due <= end) {
+            ticks_with_no_wait = if due <= self.now { ticks_with_no_wait + 1 } else { 0 };
+            assert!(ticks_with_no_wait < 10, "the pilot spins");
             self.now = self.now.max(due);
             self.pilot.tick(self.now, self.stalled);
             self.collect();

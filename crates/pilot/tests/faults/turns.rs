@@ -142,3 +142,10 @@ fn queries_are_answered_only_when_no_terminal_will() {
         "\x1b]11;rgb:0000/0000/0000\x07\x1b]7501;?\x1b\\\x1b[1;1R"
     );
 }
+
+#[test]
+fn an_interruption_voids_the_last_hook_at_once() {
+    let mut sim = Sim::in_turn();
+    sim.hook(&json!({"hook_event_name": "UserPromptSubmit"})).wait(100).press("\x1b").show(&idle(""));
+    assert_eq!(sim.wait(2000).state(), State::Idle);
+}

@@ -175,6 +175,7 @@ impl Holder<'_> {
         self.act(now);
         self.event(Event::State { state: State::Exited, error: None, why: "the run is over".into() }, now);
         self.event(Event::Exited { status: ending.status, reason: ending.reason.clone() }, now);
+        self.logs.finish();
         self.act(now);
         // It holds only the socket and the hook files.
         let _ = std::fs::remove_dir_all(&self.folder);

@@ -42,6 +42,11 @@ impl Logs {
         std::mem::take(&mut self.warnings)
     }
 
+    pub fn finish(&mut self) {
+        let sinks = [&mut self.text, &mut self.events, &mut self.cast].into_iter().flatten();
+        self.warnings.extend(sinks.filter_map(Sink::finish));
+    }
+
     pub fn text(&mut self, text: &str) {
         self.warnings.extend(self.text.as_mut().and_then(|sink| sink.write(text)));
     }

@@ -96,6 +96,7 @@ impl Holder<'_> {
             Wake::Accepted(token) => drop(self.decoders.insert(token, Decoder::default())),
             Wake::Closed(token) if self.is_device(token) => self.tell(&ToClient::HungUp),
             Wake::Closed(token) => self.disconnected(token, now),
+            Wake::NotRaw(_) => self.tell(&ToClient::NotRaw),
             Wake::Child => self.child_changed(buffer, now),
             Wake::Terminate => {
                 self.stop(Ending::because(TERMINATED, "the agent's holder was told to stop"), now)

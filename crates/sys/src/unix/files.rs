@@ -21,10 +21,14 @@ pub fn private() -> OpenOptions {
 /// and would write over what others write to it.
 pub fn append(path: &Path) -> io::Result<File> {
     let Some(fd) = path.strip_prefix("/dev/fd").ok().and_then(|number| number.to_str()?.parse().ok()) else {
-        return private().append(true).create(true).open(path);
+        let file = private().append(true).create(true).open(path)?;
+        rustix::io::ioctl_fionbio(&file, false).ok();
+        return Ok(file);
     };
     // SAFETY: `fcntl` refuses a number that is not open, and nothing else owns the copy that it makes.
     unsafe {
+        // The agent has no use for it.
+        libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC);
         match libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) {
             -1 => Err(io::Error::last_os_error()),
             copy => Ok(File::from_raw_fd(copy)),

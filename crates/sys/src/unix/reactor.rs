@@ -53,9 +53,10 @@ impl Stream {
         }
     }
 
-    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Errno> {
-        self.paused |= self.only_while_raw && tcgetattr(&self.reader).is_ok_and(|modes| !is_raw(&modes));
-        if self.paused { Err(Errno::AGAIN) } else { rustix::io::read(&self.reader, buffer) }
+    fn pauses_itself(&mut self) -> bool {
+        let is_lent = self.only_while_raw && tcgetattr(&self.reader).is_ok_and(|modes| !is_raw(&modes));
+        self.paused |= is_lent;
+        is_lent
     }
 
     fn write_backlog(&mut self) {
@@ -201,7 +202,9 @@ impl Reactor {
 
     fn serve(&mut self, source: Source, buffer: &mut [u8]) -> Option<Wake> {
         match source {
-            Source::Readable(token) => match self.stream(token)?.read(buffer) {
+            Source::Readable(token) if self.stream(token)?.paused => None,
+            Source::Readable(token) if self.stream(token)?.pauses_itself() => Some(Wake::NotRaw(token)),
+            Source::Readable(token) => match rustix::io::read(&self.stream(token)?.reader, buffer) {
                 Err(Errno::AGAIN | Errno::INTR) => None,
                 Ok(0) | Err(_) => {
                     self.close(token);

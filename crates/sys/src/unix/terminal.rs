@@ -77,6 +77,10 @@ impl Settings {
         Ok(termios::tcsetattr(stdin(), OptionalActions::Now, &raw)?)
     }
 
+    pub fn is_raw(&self) -> bool {
+        termios::tcgetattr(stdin()).is_ok_and(|modes| is_raw(&modes))
+    }
+
     pub fn restore(&self) {
         // A terminal that has closed needs nothing.
         let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &self.0);
@@ -118,11 +122,15 @@ impl Write for Unbuffered {
 ///
 /// With no shell to continue it, the kernel drops the signal, and this returns at once.
 pub fn suspend() {
-    // SAFETY: all zeroes is the default action, and the handler that was there is put back.
+    // SAFETY: no code of ours is installed, and the handler that was there is put back.
     unsafe {
         let mut handler: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(SIGTSTP, &std::mem::zeroed(), &raw mut handler);
+        libc::sigaction(SIGTSTP, std::ptr::null(), &raw mut handler);
+        // The group's signal may go to another thread and let this one run on, so this process raises its own.
+        libc::signal(SIGTSTP, libc::SIG_IGN);
         libc::kill(0, SIGTSTP);
+        libc::signal(SIGTSTP, libc::SIG_DFL);
+        libc::raise(SIGTSTP);
         libc::sigaction(SIGTSTP, &raw const handler, std::ptr::null_mut());
     }
 }

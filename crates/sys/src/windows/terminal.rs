@@ -83,6 +83,10 @@ impl Settings {
         set_modes([ENABLE_VIRTUAL_TERMINAL_INPUT, self.0[1] | output])
     }
 
+    pub fn is_raw(&self) -> bool {
+        Self::save().is_ok_and(|now| now.0[0] == ENABLE_VIRTUAL_TERMINAL_INPUT)
+    }
+
     pub fn restore(&self) {
         let _ = set_modes(self.0);
     }

@@ -12,7 +12,7 @@ use crate::failure::Failure;
 pub fn log(flag: &str, path: &Path) -> Result<PathBuf, Failure> {
     let named = for_holder(path).map_err(|error| cannot(flag, path, &error))?;
     // Opening and closing a named pipe would end its reader.
-    if fs::metadata(&named).map_or(true, |it| it.is_file() || it.is_dir()) {
+    if !named.starts_with("/dev/fd") && fs::metadata(&named).map_or(true, |it| it.is_file() || it.is_dir()) {
         append(&named).map_err(|error| cannot(flag, path, &error))?;
     }
     Ok(named)

@@ -12,8 +12,8 @@ use aye_session::project;
 use crate::failure::Failure;
 use crate::ui;
 
-/// A script often leaves stdin open with nothing to say.
-const FIRST_BYTE: Duration = Duration::from_secs(10);
+/// A script may leave stdin open with nothing to say, and should learn why nothing happens.
+const FIRST_BYTE: Duration = Duration::from_secs(3);
 
 /// Puts `skills` before the prompt and checks its size. `None` for a blank prompt.
 pub fn complete(prompt: &str, skills: Option<&str>) -> Result<Option<String>, Failure> {
@@ -42,13 +42,12 @@ fn too_long() -> Failure {
 pub fn from_stdin() -> Result<String, Failure> {
     let (arrived, first_byte) = mpsc::channel();
     thread::spawn(move || arrived.send(io::stdin().lock().fill_buf().is_ok()));
-    match first_byte.recv_timeout(FIRST_BYTE) {
-        Ok(true) => {}
-        Ok(false) => return Ok(String::new()),
-        Err(_) => {
-            ui::note(&format!("nothing came on stdin in {} s, so there is no prompt", FIRST_BYTE.as_secs()));
-            return Ok(String::new());
-        }
+    let is_readable = first_byte.recv_timeout(FIRST_BYTE).or_else(|_| {
+        ui::note("waiting for a prompt on stdin; if none is coming, redirect stdin from /dev/null");
+        first_byte.recv()
+    });
+    if is_readable != Ok(true) {
+        return Ok(String::new());
     }
     let mut bytes = Vec::new();
     io::stdin().take(MAX_PROMPT as u64 + 1).read_to_end(&mut bytes)?;
