@@ -108,6 +108,10 @@ impl Signals {
 
     fn begin_turn(&mut self) {
         self.turns_begun += 1;
+        self.forget_last_turn();
+    }
+
+    pub fn forget_last_turn(&mut self) {
         (self.reply, self.turn_is_over) = (None, false);
         self.hook.take_if(|(hooked, _)| *hooked != Hooked::Working);
     }

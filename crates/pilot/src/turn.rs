@@ -103,8 +103,7 @@ impl Turns {
             }
             Phase::Running if !verdict.reported && !clock.elapsed(seen.state_since, CALM) => return None,
             Phase::Running => {}
-            Phase::Awaited { since, .. } if matches!(seen.signals.hook, Some((Hooked::Stopped, at)) if at > since) =>
-                {}
+            Phase::Awaited { .. } if matches!(seen.signals.hook, Some((Hooked::Stopped, _))) => {}
             Phase::Awaited { since, is_command } if is_command || !seen.signals.announces_turns => {
                 if !clock.elapsed(quiet_since(since), UNSEEN_TURN) && !clock.elapsed(since, UNREPORTED_TURN) {
                     return None;

@@ -98,6 +98,7 @@ impl Pilot {
             courier::Step::Wait => return,
             courier::Step::Keys(keys) => {
                 if was_waiting {
+                    self.flight.seen.signals.forget_last_turn();
                     self.results.start_after(&self.transcript.unfinished());
                 }
                 return self.type_keys(keys, clock);
