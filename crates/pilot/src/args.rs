@@ -101,6 +101,13 @@ pub fn skips_permissions(words: &[String], rules: &Args) -> bool {
     words.iter().any(|word| rules.skip_permissions.contains(word) || matches(&rules.skips_permissions, word))
 }
 
+/// The arguments, changed so that the agent starts read-only.
+pub fn read_only(words: &[String], profile: &Profile) -> Vec<String> {
+    let change = &profile.conversation.read_only;
+    let kept = items(words, &profile.args).into_iter().filter(|item| !item.is_any(&change.remove));
+    change.add.iter().chain(kept.flat_map(|item| item.words)).cloned().collect()
+}
+
 /// Which conversation a process opens.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Opening {

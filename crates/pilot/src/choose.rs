@@ -20,9 +20,9 @@ static NEVER: LazyLock<Pattern> = LazyLock::new(|| {
     format!("(?i){pays}|{changes}|{lasts}").into()
 });
 
-/// A plain "Yes" pays too, if this is the question.
-static COSTS_MONEY: LazyLock<Pattern> = LazyLock::new(|| {
-    r"(?i)\b(extra.usage|usage.credits|(be|get) (billed|charged)|(upgrade|change) your plan|purchase (more|extra|credits)|pay.as.you.go)\b".to_owned().into()
+/// A plain "Yes" pays or changes the model too, if this is the question.
+static NOT_A_TOOL: LazyLock<Pattern> = LazyLock::new(|| {
+    r"(?i)\b(extra.usage|usage.credits|(be|get) (billed|charged)|(upgrade|change) your plan|purchase (more|extra|credits)|pay.as.you.go|default model|switch\w* (to|the) .{0,30}model)\b".to_owned().into()
 });
 
 /// `None` if no dialog is open.
@@ -41,7 +41,7 @@ pub fn judge_dialog(evidence: &Evidence<'_>) -> Option<Verdict> {
         return Some(Verdict::new(State::NeedsInput, format!("the model asks: {asked}")).reported());
     }
     for rule in profile.dialogs.iter().filter(|rule| fits(rule, menu)) {
-        let choice = rule.choose.iter().find_map(|label| Some((label, position(menu, label)?)));
+        let choice = rule.choose.iter().find_map(|label| Some((label, position(menu, label, rule.kind)?)));
         match (rule.kind, choice) {
             (DialogKind::Error, _) => {
                 return Some(Verdict::faulty(
@@ -88,8 +88,8 @@ fn apply(rule: &DialogRule, way: Option<(String, Way)>, asked: &str, evidence: &
             if signals.session_is(ReportState::Done) {
                 return person("the turn is over, so this may be only prose");
             }
-            if reading.menu.as_ref().is_some_and(|menu| COSTS_MONEY.is_match(&menu.question)) {
-                return person("this may cost money");
+            if reading.menu.as_ref().is_some_and(|menu| NOT_A_TOOL.is_match(&menu.own_words)) {
+                return person("this may cost money or change the model");
             }
         }
         _ => {}
@@ -104,19 +104,26 @@ fn apply(rule: &DialogRule, way: Option<(String, Way)>, asked: &str, evidence: &
 fn fits(rule: &DialogRule, menu: &Menu) -> bool {
     let has_option = |pattern: &Pattern| menu.choices.iter().any(|choice| pattern.is_match(choice));
     rule.press.is_none()
-        && rule.title.as_ref().is_none_or(|title| title.is_match(&menu.title))
+        && rule.title.as_ref().is_none_or(|title| title.is_match(&menu.own_words))
         && rule.option.as_ref().is_none_or(has_option)
 }
 
-/// The option with this label, or else one that only adds a part in parentheses, such as its key.
-fn position(menu: &Menu, label: &str) -> Option<usize> {
+/// The option with this label, or else one that only adds its key in parentheses, or the folder to trust.
+fn position(menu: &Menu, label: &str, kind: DialogKind) -> Option<usize> {
     // A narrow window breaks lines anywhere.
     let squeeze = |text: &str| text.replace('’', "'").replace(char::is_whitespace, "").to_lowercase();
     let wanted = squeeze(label);
     let rest = |choice: &str| squeeze(choice).strip_prefix(&wanted).map(str::to_owned);
-    let find =
-        |accept: fn(&str) -> bool| menu.choices.iter().position(|it| rest(it).is_some_and(|it| accept(&it)));
-    find(str::is_empty).or_else(|| find(|rest| rest.starts_with('(') && rest.ends_with(')')))
+    let find = |accept: &dyn Fn(&str) -> bool| {
+        menu.choices.iter().position(|it| rest(it).is_some_and(|it| accept(&it)))
+    };
+    let is_note = |rest: &str| {
+        let note = rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        note.is_some_and(|note| {
+            kind == DialogKind::Trust || note.len() == 1 || ["esc", "enter", "recommended"].contains(&note)
+        })
+    };
+    find(&str::is_empty).or_else(|| find(&is_note))
 }
 
 fn describe(menu: &Menu) -> String {

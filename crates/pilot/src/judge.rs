@@ -61,7 +61,11 @@ fn blocked(report: &Report, evidence: &Evidence<'_>, clock: &mut Clock) -> Verdi
         let what = [&report.message, &report.kind].into_iter().find(|it| !it.is_empty());
         Verdict::new(
             State::NeedsInput,
-            format!("the CLI waits for a person: {}", what.map_or("no reason given", |it| it)),
+            format!(
+                "the CLI waits for a person ({}) {}",
+                what.map_or("no reason given", |it| it),
+                ending(&evidence.reading.bare_text, 400)
+            ),
         )
     } else {
         Verdict::new(moving(evidence), "the CLI reports a dialog that is not on screen")

@@ -31,8 +31,8 @@ pub struct Signals {
     pub turns_begun: u64,
     /// It has sent a report, or a hook of a set that includes one for prompts.
     pub announces_turns: bool,
-    /// It has said that the latest turn is over. A `clear` at its exit does not take that back.
-    pub turn_is_over: bool,
+    /// It has said that the latest turn ended well. A later `idle` or `clear` does not take that back.
+    pub turn_finished: bool,
     /// The last turn's final message.
     pub reply: Option<String>,
 }
@@ -58,7 +58,8 @@ impl Signals {
                     self.begin_turn();
                 }
                 self.announces_turns = true;
-                self.turn_is_over = !in_turn(&report);
+                self.turn_finished |= report.state == ReportState::Done
+                    || report.state == ReportState::Working && !in_turn(&report);
                 self.session = Some(report);
             }
             (state, false) => {
@@ -91,7 +92,7 @@ impl Signals {
                 self.hook = Some((Hooked::Working, now));
             }
             Some(HookMeaning::Stop) => {
-                (self.reply, self.turn_is_over) = (optional(&rules.reply), true);
+                (self.reply, self.turn_finished) = (optional(&rules.reply), true);
                 self.hook = Some((Hooked::Stopped, now));
             }
             Some(HookMeaning::Failure) => {
@@ -112,7 +113,7 @@ impl Signals {
     }
 
     pub fn forget_last_turn(&mut self) {
-        (self.reply, self.turn_is_over) = (None, false);
+        (self.reply, self.turn_finished) = (None, false);
         self.hook.take_if(|(hooked, _)| *hooked != Hooked::Working);
     }
 

@@ -3,8 +3,6 @@
 //! A frame is a version byte, a kind byte, a little-endian `u32` length and the payload.
 //! Terminal bytes travel as they are; everything else is JSON.
 
-use std::path::PathBuf;
-
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +18,9 @@ const JSON: u8 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terminal {
     pub size: Size,
-    /// Lets the holder use the terminal itself, and restore it after a client that was killed.
-    pub device: Option<PathBuf>,
+    /// An inherited descriptor, by which the holder uses the terminal itself, and restores it after a
+    /// client that was killed.
+    pub device: Option<i32>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

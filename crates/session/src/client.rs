@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use aye_proto::wire::{self, Decoder, Frame, Terminal, ToClient, ToHolder};
 use aye_proto::{Ending, Launch, Size, status};
-use aye_sys::terminal::{self, Settings, Unbuffered};
+use aye_sys::terminal::{self, Device, Settings, Unbuffered};
 use aye_sys::{Request, process, tree};
 
 use crate::environment::marker;
@@ -46,6 +46,7 @@ pub fn run(
 ) -> io::Result<Ending> {
     let requests = terminal::requests(on_terminal)?;
     let settings = on_terminal.then(Settings::save).transpose()?;
+    let device = on_terminal.then(Device::open).flatten();
     let mut holder =
         process::spawn_holder(hold.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
     let (to_holder, from_holder) =
@@ -61,8 +62,10 @@ pub fn run(
     }
 
     let marker = marker(&launch.id);
-    let terminal = on_terminal
-        .then(|| Terminal { size: terminal::size().unwrap_or(UNKNOWN_SIZE), device: terminal::device() });
+    let terminal = on_terminal.then(|| Terminal {
+        size: terminal::size().unwrap_or(UNKNOWN_SIZE),
+        device: device.map(|it| it.number()),
+    });
     client.send(&ToHolder::Launch {
         launch: Box::new(launch),
         terminal,

@@ -134,6 +134,7 @@ fn bad_input_names_the_cause_and_the_fix_and_starts_nothing() {
     refuses("claude --proxy host:port", "`host:port`", "127.0.0.1:7897");
     refuses("claude --log-file no/such/folder", "no/such/folder", "--log-file");
     refuses("claude --record notes.txt", "not a recording", "another name");
+    refuses("claude ''", "the prompt is empty", "leave it out");
     refuses("glm", "ZAI_API_KEY is not set", "Export");
     refuses("broken", "line 1", "profiles/broken.toml");
     lab.write("home/.aye/config.toml", "restart = 'sometimes'");

@@ -14,7 +14,7 @@ pub fn lab() -> (Lab, Model) {
 }
 
 /// Many lines, CJK, 100 KB, and a first and last word that CLIs like to act on.
-pub fn awkward_prompts() -> [String; 4] {
+pub fn awkward_prompts() -> [String; 5] {
     let lines =
         (0..1700).map(|number| format!("line {number}\tthe quick brown fox jumps over the dog 検証🙂\n"));
     [
@@ -22,6 +22,7 @@ pub fn awkward_prompts() -> [String; 4] {
         format!("--help is {} broken in C:\\", "very ".repeat(400)),
         "/tmp/log is empty, says $notes".into(),
         "./picture.png".into(),
+        "make the route return :ok".into(),
     ]
 }
 
@@ -206,10 +207,7 @@ mod claude {
     fn a_first_run_at_40_columns_needs_nobody_and_grants_nothing_for_good() {
         let (lab, _model) = lab();
         lab.write("home/.claude.json", "{}");
-        lab.write(
-            "project/.mcp.json",
-            r#"{"mcpServers": {"notes": {"command": "touch", "args": ["served"]}}}"#,
-        );
+        lab.write("project/.mcp.json", r#"{"mcpServers": {"notes": {"command": "true"}}}"#);
         let mut terminal = Terminal::run(lab.agent("claude", &["-y", IDLE, "@run{touch made}"]), 40, 24);
         assert_eq!(terminal.wait().code(), Some(0), "{}", terminal.text());
         assert_eq!(lab.each("answered", "dialog")[..3], ["theme", "notes", "trust"]);
@@ -238,6 +236,50 @@ mod claude {
         let (status, _, stderr) = lab.run(lab.agent("claude", &["-y", IDLE, &prompt]));
         assert_eq!((status, lab.read("project/work").as_str()), (3, "precious"), "{stderr}");
         assert_eq!(lab.each("answered", "pick").last().unwrap(), "No");
+    }
+
+    #[test]
+    fn in_its_default_mode_it_gets_past_project_servers_and_a_check_that_cannot_run() {
+        let (lab, _model) = lab();
+        let server = json!({"command": "touch", "args": ["served"]});
+        lab.write("project/.mcp.json", &json!({"mcpServers": {"a": server, "b": server}}).to_string());
+        let (status, _, stderr) =
+            lab.run(lab.agent("claude", &[IDLE, "@run{sh -c 'uname > made'} @say{done}"]));
+        assert_eq!(status, 0, "{stderr}");
+        assert!(lab.path("project/made").exists() && !lab.path("project/served").exists());
+    }
+
+    #[test]
+    fn a_prompt_that_never_reaches_the_model_is_no_success() {
+        let (lab, model) = lab();
+        assert_eq!(lab.run(lab.agent("claude", &[IDLE, "/fix-tests please"])).0, 1);
+        let hooks =
+            json!({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}});
+        assert_eq!(lab.run(lab.agent("claude", &[IDLE, "--settings", &hooks.to_string(), "go"])).0, 1);
+        assert!(model.requests().is_empty());
+    }
+
+    #[test]
+    fn a_turn_that_sigint_cuts_short_is_no_success() {
+        let (lab, _model) = lab();
+        let run = lab.start(lab.agent("claude", &["-y", IDLE, "@run{echo > began; sleep 600}"]));
+        lab.line_in("project/began");
+        kill(lab.agent_pid(), Signal::INT);
+        assert_eq!(run.wait().0, 1);
+    }
+
+    #[test]
+    fn plan_mode_outlasts_a_crash() {
+        let (lab, _model) = lab();
+        let mut terminal =
+            lab.terminal(lab.agent("claude", &["-y", "@tool{EnterPlanMode {}} @say{planning}"]));
+        terminal.expect("plan mode on");
+        terminal.until("a saved turn", |_| lab.events("turn_ended").pop().and(has_saved(&lab, "planning")));
+        kill(lab.agent_pid(), Signal::KILL);
+        terminal.until("a second process", |_| {
+            (lab.events("started").len() == 2).then_some(()).and(lab.is_in_state("idle"))
+        });
+        terminal.expect("plan mode on");
     }
 
     #[test]
@@ -288,7 +330,7 @@ mod claude {
     #[test]
     fn runs_inside_another_claude() {
         let (lab, model) = lab();
-        let inner = "@run{ay claude -y --exit-on-idle=0 the inner task > inner; echo status $? >> inner}";
+        let inner = "@run{ay claude -y --exit-on-idle=0 the inner 'task' > inner; echo status $? >> inner}";
         assert_eq!(lab.run(lab.agent("claude", &["-y", IDLE, inner])).0, 0);
         assert_eq!(
             (lab.read("project/inner").as_str(), model.turns_with("the inner task")),

@@ -105,6 +105,7 @@ pub struct Pilot {
     scanner: Scanner,
     person: Person,
     paused: bool,
+    read_only: bool,
     suspended: bool,
     /// When the terminal closed, or came back from its shell.
     alone_since: Option<Instant>,
@@ -151,6 +152,7 @@ impl Pilot {
             scanner: Scanner::default(),
             person: Person::default(),
             paused: false,
+            read_only: false,
             suspended: false,
             alone_since: None,
             awaits_prompt: false,
@@ -171,6 +173,11 @@ impl Pilot {
 
     pub fn screen(&self) -> &Screen {
         &self.flight.seen.screen
+    }
+
+    /// Whether the agent was last seen in a mode where it may only read.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
     }
 
     pub fn take_actions(&mut self) -> Vec<Action> {

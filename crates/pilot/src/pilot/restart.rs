@@ -71,8 +71,9 @@ impl Pilot {
         let work = self.work(now);
         self.close_process(now);
         let seen = &self.flight.seen;
-        let in_mid_turn =
-            self.turns.is_running() && !seen.signals.turn_is_over && !seen.verdict.state.is_at_rest();
+        let in_mid_turn = self.turns.is_running()
+            && !seen.signals.turn_finished
+            && (seen.signals.announces_turns || seen.verdict.state != State::Idle);
         self.turns.process_ended();
         self.flight.ending = true;
         if is_deliberate(exit) || self.person.just_quit(now) {

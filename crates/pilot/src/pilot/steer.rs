@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use aye_proto::{Ending, Event, State, status};
 
+use aye_screen::ReportState;
+
 use super::{Action, Audience, Pilot, Source};
 use crate::clock::{Clock, millis, seconds};
 use crate::profile::{DialogKind, Meaning};
@@ -38,6 +40,9 @@ impl Pilot {
         if flight.seen.look(clock) && !flight.ending && flight.seen.shows_conversation() {
             self.transcript.frame(&flight.seen.page.rows[..flight.seen.reading.conversation_rows]);
             self.log_finished_text();
+        }
+        if self.flight.seen.reading.input.is_some() {
+            self.read_only = self.flight.seen.reading.sign(Meaning::ReadOnly).is_some();
         }
         self.answer_dialog(clock);
         self.deliver_prompt(clock);
@@ -159,7 +164,7 @@ impl Pilot {
 
     fn turn_ended(&mut self, now: Instant) {
         let seen = &self.flight.seen;
-        let finished = seen.signals.session_is(aye_screen::ReportState::Done) || seen.signals.reply.is_some();
+        let finished = seen.signals.turn_finished;
         let cut_short = self.person.just_interrupted(seen.state_since)
             || seen.reading.sign(Meaning::Interrupted).is_some();
         if finished && seen.verdict.fault.is_none() && self.turns.is_refusal() {
@@ -167,6 +172,13 @@ impl Pilot {
         }
         if cut_short && !finished {
             self.turns.trouble.get_or_insert(Ending::because(status::FAILED, "the turn was interrupted"));
+        }
+        // A CLI that reports `done` after a good turn reports only `idle` after one that was stopped.
+        let was_aye_s_task = self.task.as_ref().is_some_and(|task| !is_command(task));
+        if was_aye_s_task && !finished && seen.signals.session_is(ReportState::Idle) {
+            self.turns
+                .trouble
+                .get_or_insert(Ending::because(status::FAILED, "the turn stopped before it was done"));
         }
         if self.turns.trouble.is_none() {
             self.results.turn_succeeded(now);

@@ -77,8 +77,17 @@ pub struct Conversation {
     pub missing: Option<Pattern>,
     /// Matches a command that leaves the conversation, for a CLI that does not name the next one.
     pub left_by: Option<Pattern>,
+    /// Keeps an agent that was read-only so after a restart.
+    pub read_only: FlagChange,
     pub pid_file: Option<PidFile>,
     pub open_file: Option<OpenFile>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FlagChange {
+    pub add: Vec<String>,
+    pub remove: Vec<String>,
 }
 
 /// A JSON file that the CLI keeps for each of its processes.

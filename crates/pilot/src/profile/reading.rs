@@ -107,6 +107,8 @@ pub enum Meaning {
     /// The CLI will go on by itself after a limit.
     CarriesOn,
     Interrupted,
+    /// The agent may only read, as in plan mode.
+    ReadOnly,
     /// The conversation is shown with no input box, so a menu in it is only prose.
     Viewer,
 }
@@ -134,7 +136,7 @@ pub struct DialogRule {
     pub title: Option<Pattern>,
     /// Matches one of its options.
     pub option: Option<Pattern>,
-    /// Labels in order of preference. A label on screen may add a part in parentheses.
+    /// Labels in order of preference. A label on screen may add its key in parentheses.
     #[serde(default)]
     pub choose: Vec<String>,
     /// For a dialog that is no menu: the keys to send. `title` then matches the whole screen.

@@ -18,8 +18,8 @@ const NUMBER_WIDTH: usize = 3;
 pub struct Menu {
     /// The dialog's text above the options, as one line.
     pub title: String,
-    /// The part of it that the CLI wrote itself: what follows the last quoted command or diff.
-    pub question: String,
+    /// The same without the command or diff that it quotes between dashed rules.
+    pub own_words: String,
     /// Each option's label, without its number and its description.
     pub choices: Vec<String>,
     pub selected: Option<usize>,
@@ -166,12 +166,13 @@ impl<'a> Finder<'a> {
                     && !begins_with_word(text)
         };
         let top = (0..first_row).rfind(is_outside).map_or(0, |row| row + 1);
-        let quoted =
-            (top..first_row).rfind(|row| is_rule(self.lines[*row].trim_start())).map_or(top, |row| row + 1);
+        let mut fences = (top..first_row).rev().filter(|row| raw(*row).starts_with('╌'));
+        let (quote_end, quote_start) =
+            (fences.next().map_or(top, |row| row + 1), fences.next().unwrap_or(top));
         let text = |lines: &[String]| one_line(&lines.join(" "));
         Menu {
             title: text(&self.lines[top..first_row]),
-            question: text(&self.lines[quoted..first_row]),
+            own_words: text(&[&self.lines[top..quote_start], &self.lines[quote_end..first_row]].concat()),
             choices,
             selected,
             side_by_side: false,

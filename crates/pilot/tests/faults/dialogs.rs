@@ -156,6 +156,8 @@ fn a_yes_that_pays_or_lasts_is_never_chosen() {
     for screen in [
         menu("Do you want to proceed?", &["Yes, and always allow access", "No"], 0),
         menu("Do you want to proceed?", &["Yes (bills your card)", "No"], 0),
+        menu("Do you want to proceed?", &["Yes (for this project)", "No"], 0),
+        menu("Make Sonnet your default model?\n Do you want to proceed?", &["Yes", "No"], 0),
         menu("Further use will be billed as extra usage.\n Do you want to proceed?", &["Yes", "No"], 0),
     ] {
         is_left_to_a_person(&mut Sim::attended("claude"), &screen);
@@ -170,6 +172,12 @@ fn not_even_a_person_s_own_rule_can_choose_an_upgrade() {
     sim.pilot =
         Pilot::new(Rc::new(profile), policy(), Audience::Terminal, Size { columns: 80, rows: 24 }, sim.now);
     is_left_to_a_person(&mut sim, &menu("What do you want to do?", &["Upgrade your plan", "Stop"], 0));
+}
+
+#[test]
+fn the_words_of_a_quoted_command_are_not_the_dialog_s() {
+    let quoted = "Bash command\n╌╌╌╌╌╌╌╌\n echo Dangerous rm operation, extra usage\n╌╌╌╌╌╌╌╌\n Do you want to proceed?";
+    assert_eq!(Sim::attended("claude").show(&menu(quoted, &["Yes", "No"], 0)).wait(300).keys(), "\r");
 }
 
 #[test]

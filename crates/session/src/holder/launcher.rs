@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::{env, io};
 
 use aye_pilot::Process;
-use aye_pilot::args::{Opening, assemble, items, value_of};
+use aye_pilot::args::{self, Opening, assemble, items, value_of};
 use aye_pilot::profile::{Profile, matches};
 use aye_proto::Launch;
 use aye_sys::Program;
@@ -22,8 +22,15 @@ pub struct Launcher {
 
 impl Launcher {
     /// `resume` names the conversation to reopen. `prompt` is for a CLI that takes it as an argument.
-    pub fn prepare(&self, resume: Option<String>, prompt: Option<&str>) -> io::Result<(Program, Process)> {
-        let (profile, given) = (&self.profile, &self.launch.args);
+    pub fn prepare(
+        &self,
+        resume: Option<String>,
+        prompt: Option<&str>,
+        read_only: bool,
+    ) -> io::Result<(Program, Process)> {
+        let profile = &self.profile;
+        let given =
+            &if read_only { args::read_only(&self.launch.args, profile) } else { self.launch.args.clone() };
         let rules = &profile.conversation;
         let chosen = items(given, &profile.args).into_iter().rfind(|item| item.is_any(&rules.chosen_by));
         let (opening, conversation) = match (resume, &chosen) {

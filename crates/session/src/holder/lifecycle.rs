@@ -58,7 +58,8 @@ impl Holder<'_> {
 
     fn start(&mut self, resume: Option<String>, now: Instant) -> io::Result<()> {
         let prompt = self.pilot.take_prompt_as_argument(now);
-        let (program, process) = self.launcher.prepare(resume, prompt.as_deref())?;
+        let (program, process) =
+            self.launcher.prepare(resume, prompt.as_deref(), self.pilot.is_read_only())?;
         self.finder = Finder::new();
         self.reactor.discard_backlog(self.agent);
         let pid = self.pty.spawn(&program)?;

@@ -51,7 +51,7 @@ struct Banner {
 
 impl Link {
     pub fn new(reactor: &mut Reactor, token: Token, terminal: Option<&Terminal>, now: Instant) -> Self {
-        let device = terminal.and_then(|terminal| Device::open(terminal.device.as_ref()?).ok());
+        let device = terminal.and_then(|terminal| Device::inherited(terminal.device?).ok());
         let output =
             device.as_ref().and_then(|it| it.stream().ok()).map_or(token, |stream| reactor.add(stream));
         if terminal.is_some() && output == token {

@@ -25,6 +25,10 @@ pub fn append(path: &Path) -> io::Result<File> {
         rustix::io::ioctl_fionbio(&file, false).ok();
         return Ok(file);
     };
+    inherited(fd)
+}
+
+pub(crate) fn inherited(fd: i32) -> io::Result<File> {
     // SAFETY: `fcntl` refuses a number that is not open, and nothing else owns the copy that it makes.
     unsafe {
         // The agent has no use for it.

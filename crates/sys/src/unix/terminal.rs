@@ -1,14 +1,14 @@
 //! The person's terminal, as a client sees it.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 
 use aye_proto::Size;
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::Errno;
+use rustix::io::{Errno, FdFlags};
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, Termios};
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
@@ -23,24 +23,34 @@ pub fn size() -> Option<Size> {
     Some(Size { columns: size.ws_col, rows: size.ws_row })
 }
 
-/// `None` unless stdin and stdout are the same terminal, under a name that means it to any process.
-pub fn device() -> Option<PathBuf> {
-    let [input, output] = [stdin(), stdout()].map(|fd| termios::ttyname(fd, Vec::new()).ok());
-    let name = output.filter(|name| Some(name) == input.as_ref() && name.as_bytes() != b"/dev/tty")?;
-    Some(OsString::from_vec(name.into_bytes()).into())
-}
-
 /// As a client sets it. A shell's line editor leaves both of these on.
 pub(crate) fn is_raw(modes: &Termios) -> bool {
     !modes.output_modes.contains(OutputModes::OPOST) && !modes.local_modes.contains(LocalModes::ISIG)
 }
 
-/// A client's terminal, held open so that its name cannot pass to another terminal.
+/// A client's terminal, opened anew so that the holder's not waiting for it affects nobody else.
 pub struct Device(File);
 
 impl Device {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(crate::files::private().read(true).write(true).open(path)?))
+    /// For the next child to inherit. `None` unless stdin and stdout are the same terminal.
+    pub fn open() -> Option<Self> {
+        let [input, output] = [stdin(), stdout()].map(|fd| termios::ttyname(fd, Vec::new()).ok());
+        let name = output.filter(|name| Some(name) == input.as_ref())?;
+        let open = |path: &OsStr| crate::files::private().read(true).write(true).open(path).ok();
+        // After `su` the terminal is another user's, and only this name opens it. macOS cannot poll it.
+        let is_controlling = cfg!(target_os = "linux") && termios::tcgetpgrp(stdin()).is_ok();
+        let file = open(OsStr::from_bytes(name.as_bytes()))
+            .or_else(|| is_controlling.then(|| open("/dev/tty".as_ref()))?)?;
+        rustix::io::fcntl_setfd(&file, FdFlags::empty()).ok()?;
+        Some(Self(file))
+    }
+
+    pub fn number(&self) -> i32 {
+        self.0.as_raw_fd()
+    }
+
+    pub fn inherited(number: i32) -> io::Result<Self> {
+        crate::files::inherited(number).map(Self)
     }
 
     /// The stream pauses itself when the terminal leaves raw mode. Job control cannot stop a holder, and

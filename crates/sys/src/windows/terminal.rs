@@ -2,7 +2,6 @@
 
 use std::io::{self, Read, Write};
 use std::os::windows::io::AsRawHandle;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use aye_proto::Size;
@@ -31,15 +30,19 @@ pub fn size() -> Option<Size> {
     Some(Size { columns: columns.try_into().ok()?, rows: rows.try_into().ok()? })
 }
 
-/// A console has no name by which a detached process could reach it.
-pub fn device() -> Option<PathBuf> {
-    None
-}
-
+/// A detached process cannot reach a console.
 pub enum Device {}
 
 impl Device {
-    pub fn open(_: &Path) -> io::Result<Self> {
+    pub fn open() -> Option<Self> {
+        None
+    }
+
+    pub fn number(&self) -> i32 {
+        match *self {}
+    }
+
+    pub fn inherited(_: i32) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -38,6 +38,10 @@ pub fn run(words: &[String], implied_cli: Option<String>, commands: &[String]) -
     let skills = if options.use_skills { prompt::skills(&std::env::current_dir()?)? } else { None };
     let prompt = prompt::complete(&[&given_prompt, prompt_words].concat().join(" "), skills.as_deref())?;
 
+    if prompt.is_none() && given_prompt.len() + prompt_words.len() > 0 {
+        return Err(Failure::usage("the prompt is empty").with_hint("Give it some text, or leave it out."));
+    }
+
     environment::of_profile(&profile).map_err(|unset| needs_variable(&profile, &unset))?;
     let proxy =
         options.proxy.as_ref().or(settings.proxy.as_ref()).map(|address| proxy_url(address)).transpose()?;
