@@ -3,7 +3,7 @@
 use std::io;
 
 use aye_pilot::profile::ProfileError;
-use aye_proto::status;
+use aye_proto::{Ending, status};
 use aye_store::{Home, NoHome, SettingsError};
 
 use crate::ui;
@@ -22,6 +22,10 @@ impl Failure {
 
     pub fn usage(message: impl ToString) -> Self {
         Self { status: status::USAGE, ..Self::new(message) }
+    }
+
+    pub fn of_ending(ending: Ending) -> Self {
+        Self { status: ending.status, ..Self::new(ending.reason.unwrap_or_else(|| "it has ended".into())) }
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
@@ -48,7 +52,10 @@ impl Failure {
                     .iter()
                     .find(|other| strsim::damerau_levenshtein(name, other) <= name.len().div_ceil(4));
                 let guess = close.map(|other| format!("Did you mean `{other}`? ")).unwrap_or_default();
-                format!("{guess}Choose from {}, or add a profile in {}.", known.join(", "), folder.display())
+                format!(
+                    "{guess}`ay` lists the commands and CLIs. A new CLI needs a profile in {}.",
+                    folder.display()
+                )
             }
         };
         Self::usage(error).with_hint(hint)

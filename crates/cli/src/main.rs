@@ -2,14 +2,20 @@
 
 mod commands;
 mod failure;
+mod fleet;
 mod names;
+mod table;
 mod ui;
 
 use std::process::ExitCode;
 
+use aye_store::Home;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{doctor, explain, hook, launch};
+use commands::{
+    answer, attach, doctor, events, explain, hook, launch, ls, prune, read, restart, resume, send, status,
+    stop, top, wait, whoami,
+};
 use failure::Failure;
 
 const ABOUT: &str = "Aye: autopilot for coding agents";
@@ -19,6 +25,7 @@ const AGENTS: &str = "\
 Start an agent:
   ay claude                                Claude Code, with its dialogs answered
   ay codex --exit-on-idle=5s \"fix tests\"   Do the work, then exit
+  ay claude -d --name api \"add a route\"    Start it detached
   ay -- fix the tests                      Give the default CLI, claude, a prompt
   ay claude --help                         The options
 
@@ -33,12 +40,57 @@ struct Ay {
 
 #[derive(Subcommand)]
 enum Command {
-    Doctor(doctor::Args),
+    Ls(ls::Args),
+    /// Watch all agents on one screen, and act on them
+    Top,
+    Status(status::Args),
+    Tail(read::Tail),
+    Read(read::Read),
+    Send(send::Args),
+    Wait(wait::Args),
+    Attach(attach::Args),
+    Approve(answer::Approve),
+    Deny(answer::Deny),
+    Stop(stop::Args),
+    Restart(restart::Args),
+    Resume(resume::Args),
+    Events(events::Args),
+    Whoami(whoami::Args),
+    Prune(prune::Args),
     Explain(explain::Args),
+    Doctor(doctor::Args),
     #[command(hide = true)]
     Hook(hook::Args),
     #[command(hide = true)]
     Hold,
+}
+
+impl Command {
+    fn run(self) -> Result<i32, Failure> {
+        let home = &Home::find()?;
+        match self {
+            Self::Ls(args) => Ok(ls::run(&args, home)),
+            Self::Top => top::run(home),
+            Self::Status(args) => status::run(&args, home),
+            Self::Tail(args) => read::tail(&args, home),
+            Self::Read(args) => read::read(&args, home),
+            Self::Send(args) => send::run(&args, home),
+            Self::Wait(args) => wait::run(&args, home),
+            Self::Attach(args) => attach::run(&args, home),
+            Self::Approve(args) => answer::approve(&args, home),
+            Self::Deny(args) => answer::deny(&args, home),
+            Self::Stop(args) => stop::run(&args, home),
+            Self::Restart(args) => restart::run(&args, home),
+            Self::Resume(args) => resume::run(&args, home),
+            Self::Events(args) => events::run(&args, home),
+            Self::Whoami(args) => whoami::run(&args, home),
+            Self::Prune(args) => prune::run(&args, home),
+            Self::Explain(args) => explain::run(&args, home),
+            Self::Doctor(args) => doctor::run(&args, home),
+            Self::Hook(args) => Ok(hook::run(&args)),
+            Self::Hold => Ok(aye_session::holder::run().map(|()| 0)?),
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -54,10 +106,8 @@ fn run() -> Result<i32, Failure> {
         Failure::usage(format!("the argument {word:?} is not UTF-8"))
             .with_hint("Convert it, for example with iconv.")
     })?;
-    let commands: Vec<String> =
-        Ay::command().get_subcommands().map(|command| command.get_name().to_owned()).collect();
-    let is_command = |word: &String| {
-        commands.contains(word) || ["help", "-h", "--help", "-V", "--version"].contains(&word.as_str())
+    let is_command = |word: &str| {
+        Command::has_subcommand(word) || ["help", "-h", "--help", "-V", "--version"].contains(&word)
     };
     match words.first() {
         None if implied_cli.is_none() => {
@@ -65,13 +115,17 @@ fn run() -> Result<i32, Failure> {
             Ok(0)
         }
         Some(first) if is_command(first) => {
-            match Ay::parse_from(std::iter::once("ay".to_owned()).chain(words)).command {
-                Command::Doctor(args) => doctor::run(&args),
-                Command::Explain(args) => explain::run(&args),
-                Command::Hook(args) => Ok(hook::run(&args)),
-                Command::Hold => Ok(aye_session::holder::run().map(|()| 0)?),
-            }
+            Ay::parse_from(std::iter::once("ay".to_owned()).chain(words)).command.run()
         }
-        _ => launch::run(&words, implied_cli, &commands),
+        _ => launch::run(&words, implied_cli),
     }
+}
+
+/// For a guess at what a mistyped first word meant.
+fn command_names() -> Vec<String> {
+    Ay::command()
+        .get_subcommands()
+        .filter(|it| !it.is_hide_set())
+        .map(|it| it.get_name().to_owned())
+        .collect()
 }

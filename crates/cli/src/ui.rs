@@ -9,17 +9,18 @@ use aye_proto::text::printable;
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
+static PIPE_CLOSED: AtomicBool = AtomicBool::new(false);
 static OUTPUT_LOST: AtomicBool = AtomicBool::new(false);
 
 /// `text` may hold Aye's own styles, which are dropped where they are not wanted.
 pub fn out(text: &str) {
-    match writeln!(anstream::stdout(), "{}", text.trim_end_matches('\n')) {
+    match writeln!(anstream::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text)) {
         // A reader that has closed its pipe has what it wanted.
-        Err(error)
-            if error.kind() != io::ErrorKind::BrokenPipe && !OUTPUT_LOST.swap(true, Ordering::Relaxed) =>
-        {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => PIPE_CLOSED.store(true, Ordering::Relaxed),
+        Err(error) if !OUTPUT_LOST.swap(true, Ordering::Relaxed) => {
             note(&format!("cannot write the output: {error}"));
         }
         _ => {}
@@ -31,6 +32,11 @@ pub fn output_was_lost() -> bool {
     OUTPUT_LOST.load(Ordering::Relaxed)
 }
 
+/// There is no point in printing more.
+pub fn output_has_ended() -> bool {
+    PIPE_CLOSED.load(Ordering::Relaxed) || output_was_lost()
+}
+
 pub fn json(value: &impl serde::Serialize) {
     out(&serde_json::to_string(value).unwrap_or_default());
 }
@@ -40,7 +46,7 @@ pub fn note(text: &str) {
 }
 
 pub fn hint(text: &str) {
-    let _ = writeln!(anstream::stderr(), "    {}", printable(text));
+    let _ = writeln!(anstream::stderr(), "    {}", printable(text).replace('\n', "\n    "));
 }
 
 /// Asks on the terminal. Anything but a yes is a no.

@@ -5,6 +5,8 @@
 
 use std::time::{Duration, Instant};
 
+use aye_proto::text::letters;
+
 use crate::clock::{Clock, millis, seconds};
 use crate::profile::DialogKind;
 use crate::read::Menu;
@@ -59,12 +61,13 @@ impl Answerer {
     /// `hold` keeps the keys back, and `dangerous_wait` is how long a dangerous dialog is left to a person.
     pub fn step(
         &mut self,
+        answer: Option<&Answer>,
         scene: &Scene<'_>,
         hold: bool,
         dangerous_wait: Duration,
         clock: &mut Clock,
     ) -> Step {
-        let (answer, menu) = (scene.seen.verdict.answer.as_ref(), scene.seen.reading.menu.as_ref());
+        let menu = scene.seen.reading.menu.as_ref();
         let identity = answer.map(|answer| identity(answer, menu));
         if let Some(closed) = self.open.take_if(|open| Some(&open.identity) != identity.as_ref())
             && closed.confirmed.is_some()
@@ -146,7 +149,7 @@ impl Open {
         scene: &Scene<'_>,
         clock: &mut Clock,
     ) -> Option<String> {
-        let below = menu.map(|menu| without_spinner(&menu.below)).unwrap_or_default();
+        let below = menu.map(|menu| letters(&menu.below)).unwrap_or_default();
         if let Some((sent, below_then)) = &self.confirmed {
             // New text beneath the dialog shows that the key was taken, though the dialog is still drawn.
             let taken = *below_then != below;
@@ -164,14 +167,7 @@ impl Open {
     }
 }
 
-/// Tells one dialog from the next. A dangerous one counts down, so its digits are left out.
+/// Tells one dialog, and one answer to it, from the next.
 fn identity(answer: &Answer, menu: Option<&Menu>) -> String {
-    let title = menu.map_or("", |menu| &menu.title);
-    let title = title.replace(|c: char| c.is_ascii_digit() && answer.kind == DialogKind::Dangerous, "");
-    format!("{} {:?} {}", answer.rule, answer.way, without_spinner(&title))
-}
-
-/// Keeps the letters and digits, which do not blink.
-fn without_spinner(text: &str) -> String {
-    text.replace(|c: char| !c.is_alphanumeric(), "")
+    format!("{} {:?} {}", answer.rule, answer.way, menu.map(Menu::identity).unwrap_or_default())
 }

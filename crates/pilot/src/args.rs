@@ -108,6 +108,20 @@ pub fn read_only(words: &[String], profile: &Profile) -> Vec<String> {
     change.add.iter().chain(kept.flat_map(|item| item.words)).cloned().collect()
 }
 
+/// The arguments without those that pick a conversation, which by now may pick a neighbour's.
+pub fn without_conversation(words: &[String], profile: &Profile) -> Vec<String> {
+    let rules = &profile.conversation;
+    let picks = |item: &Item<'_>| {
+        item.is_any(&rules.chosen_by) || item.is_any(&rules.first_launch_only) || item.is_bare
+    };
+    items(words, &profile.args)
+        .into_iter()
+        .filter(|item| !picks(item))
+        .flat_map(|item| item.words)
+        .cloned()
+        .collect()
+}
+
 /// Which conversation a process opens.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Opening {

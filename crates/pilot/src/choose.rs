@@ -12,7 +12,7 @@ use crate::read::Menu;
 use crate::verdict::{Answer, Fault, Verdict, Way};
 
 /// Options that pay, upgrade, sign in, change the model or grant for good. No profile can choose one.
-static NEVER: LazyLock<Pattern> = LazyLock::new(|| {
+pub static NEVER: LazyLock<Pattern> = LazyLock::new(|| {
     let pays =
         r"\b(upgrade|purchase|buy|pay|subscribe|credits?|bill(s|ed|ing)?|add funds|(extra|paid).usage)\b";
     let changes = r"\b(update now|(sign|log).?in|new model)\b|^switch to";

@@ -5,9 +5,10 @@
 use std::time::{Duration, Instant};
 
 use aye_proto::State;
+use aye_proto::text::letters;
 
 use crate::clock::{Clock, millis, seconds};
-use crate::profile::{DialogKind, Meaning, Prompt};
+use crate::profile::{DialogKind, Meaning};
 use crate::scene::Scene;
 use crate::typing::keystrokes;
 
@@ -15,6 +16,9 @@ use crate::typing::keystrokes;
 const ECHO: Duration = seconds(3);
 /// The waits before Enter is pressed again, and then before giving up.
 const REPEAT_ENTER: [Duration; 4] = [millis(700), millis(1500), seconds(3), seconds(5)];
+/// How long an attempt to empty the box gets, and how many may have no effect.
+const CLEARING: Duration = millis(400);
+const MAX_VAIN_CLEARINGS: usize = 4;
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
@@ -24,8 +28,24 @@ pub enum Step {
     Failed(&'static str),
 }
 
+/// What to do about text that is in the box already.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OtherDraft {
+    WaitFor,
+    /// It is a person's, and must come back afterwards.
+    SetAside,
+    /// It is what the CLI kept or gave back of an earlier prompt of Aye's.
+    Erase,
+}
+
+#[derive(Clone, Copy)]
 enum Stage {
     Waiting,
+    /// `vain` counts the attempts since the draft last changed.
+    Clearing {
+        at: Instant,
+        vain: usize,
+    },
     /// `disturbed`: something else came up in place of the box, and may have taken the paste.
     Pasted {
         at: Instant,
@@ -40,115 +60,191 @@ enum Stage {
 
 pub struct Courier {
     pub prompt: String,
+    /// It may go into a running turn.
+    pub steers: bool,
+    /// A person's draft that made room, and whether the CLI itself will put it back.
+    pub set_aside: Option<String>,
+    pub is_stashed: bool,
     stage: Stage,
     /// The text in the box, and since when it has stood so.
     draft: (String, Instant),
     showed: bool,
     /// How often the prompt's end stood on screen before the paste.
     copies_before: usize,
+    into_a_turn: bool,
 }
 
 impl Courier {
     pub fn new(prompt: String, now: Instant) -> Self {
-        Self { prompt, stage: Stage::Waiting, draft: (String::new(), now), showed: false, copies_before: 0 }
+        Self {
+            prompt,
+            steers: false,
+            set_aside: None,
+            is_stashed: false,
+            stage: Stage::Waiting,
+            draft: (String::new(), now),
+            showed: false,
+            copies_before: 0,
+            into_a_turn: false,
+        }
     }
 
-    /// Its text is in the box, so a person's keys would mix with it.
+    /// It is at work in the box, so a person's keys would mix with its own.
     pub fn has_the_keyboard(&self) -> bool {
         !matches!(self.stage, Stage::Waiting)
+    }
+
+    pub fn has_pasted(&self) -> bool {
+        matches!(self.stage, Stage::Pasted { .. } | Stage::Submitted { .. })
     }
 
     pub fn may_have_arrived(&self) -> bool {
         matches!(self.stage, Stage::Submitted { .. })
     }
 
-    pub fn step(&mut self, scene: &Scene<'_>, rules: &Prompt, clock: &mut Clock) -> Step {
-        let seen = scene.seen;
-        let draft = seen.reading.draft();
+    pub fn step(&mut self, scene: &Scene<'_>, other_draft: OtherDraft, clock: &mut Clock) -> Step {
+        let draft = scene.seen.reading.draft();
         if let Some(text) = draft.filter(|text| *text != self.draft.0) {
             self.draft = (text.to_owned(), clock.now);
         }
-        self.showed |= self.has_the_keyboard() && !self.draft.0.is_empty();
-        let in_dialog =
-            seen.reading.menu.is_some() || matches!(seen.verdict.state, State::Dialog | State::NeedsInput);
-
-        // So a draft that is taller than the window shows, and a prompt that was sent before it was drawn.
-        let is_echoed = self.has_the_keyboard() && copies(&self.prompt, scene) > self.copies_before;
-        let has_its_box = draft.is_some() || is_echoed;
-
-        match &mut self.stage {
-            Stage::Waiting => {
-                let ready = seen.verdict.state.is_at_rest()
-                    && draft == Some("")
-                    && clock.elapsed(seen.state_since, rules.settle)
-                    && !scene.person.is_typing(seen.state_since, clock)
-                    && scene.is_current();
-                if !ready {
-                    return Step::Wait;
-                }
-                (self.stage, self.showed) = (Stage::Pasted { at: clock.now, disturbed: false }, false);
-                self.copies_before = copies(&self.prompt, scene);
-                Step::Keys(keystrokes(&self.prompt, rules, seen.screen.takes_pastes()))
-            }
-            Stage::Pasted { disturbed, .. } if in_dialog || !has_its_box => {
-                *disturbed = true;
-                Step::Wait
-            }
-            Stage::Pasted { disturbed: true, .. } if draft == Some("") => {
-                if !clock.elapsed(seen.changed, ECHO) {
-                    return Step::Wait;
-                }
-                self.stage = Stage::Waiting;
-                self.step(scene, rules, clock)
-            }
-            Stage::Pasted { at, .. } => {
-                let wait = if self.showed { rules.enter_gap } else { ECHO };
-                if !scene.has_had(wait, self.draft.1.max(*at), clock) || !scene.is_current() {
-                    return Step::Wait;
-                }
-                self.stage =
-                    Stage::Submitted { at: clock.now, presses: 1, turns_before: seen.signals.turns_begun };
-                Step::Keys("\r".into())
-            }
+        self.showed |= self.has_pasted() && !self.draft.0.is_empty();
+        match self.stage {
+            Stage::Waiting | Stage::Clearing { .. } => self.paste(scene, other_draft, clock),
+            Stage::Pasted { at, disturbed } => self.submit(at, disturbed, scene, other_draft, clock),
             Stage::Submitted { at, presses, turns_before } => {
-                let asks_to_go_on =
-                    seen.verdict.answer.as_ref().is_some_and(|it| it.kind == DialogKind::Permission);
-                let left_the_box = draft == Some("") && (self.showed || is_echoed);
-                let at_work = seen.reading.sign(Meaning::Busy).is_some() && draft.is_none_or(str::is_empty);
-                if seen.signals.turns_begun > *turns_before || left_the_box || at_work || asks_to_go_on {
-                    return Step::Delivered;
-                }
-                if in_dialog
-                    || draft.is_none()
-                    || !scene.has_had(REPEAT_ENTER[*presses - 1], *at, clock)
-                    || !scene.is_current()
-                {
-                    return Step::Wait;
-                }
-                if *presses == REPEAT_ENTER.len() {
-                    return Step::Failed(if self.showed {
-                        "it stays in the input box"
-                    } else {
-                        "the CLI ignored it"
-                    });
-                }
-                (*at, *presses) = (clock.now, *presses + 1);
-                // On an empty box, Enter can accept a suggestion.
-                if draft.is_some_and(|text| !text.is_empty()) {
-                    Step::Keys("\r".into())
-                } else {
-                    self.step(scene, rules, clock)
-                }
+                self.confirm(at, presses, turns_before, scene, clock)
             }
         }
     }
+
+    fn paste(&mut self, scene: &Scene<'_>, other_draft: OtherDraft, clock: &mut Clock) -> Step {
+        let (seen, rules) = (scene.seen, &scene.seen.profile.prompt);
+        let state = seen.verdict.state;
+        let ready = (state.is_at_rest() || self.steers && state == State::Busy)
+            && clock.elapsed(seen.state_since, rules.settle)
+            && (self.has_the_keyboard()
+                || other_draft == OtherDraft::SetAside
+                || !scene.person.is_typing(seen.state_since, clock))
+            && scene.is_current();
+        match seen.reading.draft().filter(|_| ready) {
+            None => Step::Wait,
+            Some("") => {
+                (self.stage, self.showed) = (Stage::Pasted { at: clock.now, disturbed: false }, false);
+                (self.copies_before, self.into_a_turn) = (copies(&self.prompt, scene), state == State::Busy);
+                Step::Keys(keystrokes(&self.prompt, rules, seen.screen.takes_pastes()))
+            }
+            Some(_) if other_draft == OtherDraft::WaitFor && !self.has_the_keyboard() => Step::Wait,
+            Some(draft) => self.clear(draft, other_draft, scene, clock),
+        }
+    }
+
+    fn clear(&mut self, draft: &str, other_draft: OtherDraft, scene: &Scene<'_>, clock: &mut Clock) -> Step {
+        let vain = match self.stage {
+            Stage::Clearing { at, .. } if !scene.has_had(CLEARING, at, clock) => return Step::Wait,
+            Stage::Clearing { at, vain } if self.draft.1 <= at => vain + 1,
+            _ => 0,
+        };
+        if vain == MAX_VAIN_CLEARINGS {
+            return Step::Failed("the input box could not be emptied");
+        }
+        let is_first = !self.has_the_keyboard();
+        self.stage = Stage::Clearing { at: clock.now, vain };
+        if is_first && other_draft == OtherDraft::SetAside {
+            self.set_aside = Some(draft.to_owned());
+        }
+        let stash = scene.seen.profile.prompt.stash.as_ref().filter(|_| is_first && self.set_aside.is_some());
+        self.is_stashed = stash.is_some();
+        if let Some(stash) = stash {
+            return Step::Keys(stash.clone());
+        }
+        // End of line, erase the line, and join the line before: once for each row that the box can hold.
+        let rows = scene.seen.reading.input.as_ref().map_or(1, |input| input.bottom - input.top + 1);
+        let by_character = if vain > 0 { "\x7f".repeat(draft.chars().count()) } else { String::new() };
+        Step::Keys("\x05\x15\x7f".repeat(rows) + &by_character)
+    }
+
+    fn submit(
+        &mut self,
+        at: Instant,
+        disturbed: bool,
+        scene: &Scene<'_>,
+        other_draft: OtherDraft,
+        clock: &mut Clock,
+    ) -> Step {
+        let (seen, draft) = (scene.seen, scene.seen.reading.draft());
+        // A draft that is taller than the window has no box around it.
+        if in_dialog(scene) || draft.is_none() && !self.is_echoed(scene) {
+            self.stage = Stage::Pasted { at, disturbed: true };
+            return Step::Wait;
+        }
+        if disturbed && draft == Some("") {
+            if !clock.elapsed(self.draft.1.max(seen.state_since), ECHO) {
+                return Step::Wait;
+            }
+            self.stage = Stage::Waiting;
+            return self.paste(scene, other_draft, clock);
+        }
+        let wait = if self.showed { seen.profile.prompt.enter_gap } else { ECHO };
+        if !scene.has_had(wait, self.draft.1.max(at), clock) || !scene.is_current() {
+            return Step::Wait;
+        }
+        self.stage = Stage::Submitted { at: clock.now, presses: 1, turns_before: seen.signals.turns_begun };
+        Step::Keys("\r".into())
+    }
+
+    fn confirm(
+        &mut self,
+        at: Instant,
+        presses: usize,
+        turns_before: u64,
+        scene: &Scene<'_>,
+        clock: &mut Clock,
+    ) -> Step {
+        let (seen, draft) = (scene.seen, scene.seen.reading.draft());
+        // A CLI that had stashed a person's draft shows that next.
+        let is_other_text = draft.is_some_and(|text| Some(text) == self.set_aside.as_deref());
+        let left_the_box = (draft == Some("") || is_other_text) && (self.showed || self.is_echoed(scene));
+        let is_at_work = seen.reading.sign(Meaning::Busy).is_some() && draft.is_none_or(str::is_empty)
+            || seen.verdict.answer.as_ref().is_some_and(|it| it.kind == DialogKind::Permission);
+        if seen.signals.turns_begun > turns_before || left_the_box || is_at_work && !self.into_a_turn {
+            return Step::Delivered;
+        }
+        if in_dialog(scene)
+            || draft.is_none()
+            || !scene.has_had(REPEAT_ENTER[presses - 1], at, clock)
+            || !scene.is_current()
+        {
+            return Step::Wait;
+        }
+        if presses == REPEAT_ENTER.len() {
+            return Step::Failed(if self.showed {
+                "it stays in the input box"
+            } else {
+                "the CLI ignored it"
+            });
+        }
+        self.stage = Stage::Submitted { at: clock.now, presses: presses + 1, turns_before };
+        // On an empty box, Enter can accept a suggestion.
+        if draft == Some("") {
+            self.confirm(clock.now, presses + 1, turns_before, scene, clock)
+        } else {
+            Step::Keys("\r".into())
+        }
+    }
+
+    fn is_echoed(&self, scene: &Scene<'_>) -> bool {
+        copies(&self.prompt, scene) > self.copies_before
+    }
+}
+
+fn in_dialog(scene: &Scene<'_>) -> bool {
+    scene.seen.reading.menu.is_some() || matches!(scene.seen.verdict.state, State::Dialog | State::NeedsInput)
 }
 
 /// How often the end of `prompt` stands on screen, however it is wrapped.
 fn copies(prompt: &str, scene: &Scene<'_>) -> usize {
     let mut end: Vec<char> = prompt.chars().rev().filter(|c| c.is_alphanumeric()).take(40).collect();
     end.reverse();
-    let shown = scene.seen.page.text().replace(|c: char| !c.is_alphanumeric(), "");
     // A word or two can be on any screen.
-    if end.len() < 10 { 0 } else { shown.matches(&String::from_iter(end)).count() }
+    if end.len() < 10 { 0 } else { letters(&scene.seen.page.text()).matches(&String::from_iter(end)).count() }
 }

@@ -9,6 +9,7 @@ mod clock;
 mod courier;
 mod judge;
 mod observer;
+mod order;
 mod person;
 mod pilot;
 pub mod profile;
@@ -23,5 +24,5 @@ mod turn;
 mod typing;
 mod verdict;
 
-pub use pilot::{Action, Audience, Next, Pilot, Process};
+pub use pilot::{Action, Audience, Next, Pilot, Process, Rest, Ticket};
 pub use typing::{MAX_PROMPT, is_command};

@@ -19,6 +19,8 @@ pub struct Person {
     last_move: Option<Instant>,
     last_interrupt: Option<Instant>,
     last_quit: Option<Instant>,
+    /// The last key that could have put text in the input box.
+    pub last_edit: Option<Instant>,
 }
 
 impl Person {
@@ -29,6 +31,8 @@ impl Person {
         }
         if matches!(key, Key::Escape | Key::Control(CTRL_C)) {
             self.last_interrupt = Some(now);
+        } else {
+            self.last_edit = Some(now);
         }
         if matches!(key, Key::Control(CTRL_C | CTRL_D)) {
             self.last_quit = Some(now);

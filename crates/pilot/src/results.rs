@@ -1,18 +1,18 @@
-//! The readable result of each turn, for a run with no terminal.
+//! The readable result of each turn.
 //!
 //! It is the agent's final message where a hook gives it, and otherwise the turn as the screen showed it.
 
 use std::time::{Duration, Instant};
 
-use aye_proto::text::{ending, printable};
+use aye_proto::text::{letters, printable};
 
 use crate::clock::{Clock, millis};
 
 /// A hook can come a little after the report of its turn's end.
 const LATE_HOOK: Duration = millis(2000);
 /// And the last frame a little after that report.
-const LATE_FRAME: Duration = millis(200);
-const MAX_CHARACTERS: usize = 1 << 20;
+const LATE_FRAME: Duration = millis(100);
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Results {
@@ -26,8 +26,8 @@ pub struct Results {
 impl Results {
     pub fn add(&mut self, text: &str) {
         self.text.push_str(text);
-        if self.text.len() > 8 * MAX_CHARACTERS {
-            self.text = ending(&self.text, MAX_CHARACTERS);
+        if self.text.len() > 2 * MAX_BYTES {
+            self.text.drain(..self.text.ceil_char_boundary(self.text.len() - MAX_BYTES));
         }
     }
 
@@ -49,6 +49,16 @@ impl Results {
         self.due.is_some_and(|due| {
             has_reply || clock.elapsed(due, if expects_hook { LATE_HOOK } else { LATE_FRAME })
         })
+    }
+
+    /// Whether much of `reply` was never drawn, as when it is taller than a full screen.
+    pub fn lacks(&self, reply: &str, on_screen: &str) -> bool {
+        let shown = letters(&self.text) + &letters(on_screen);
+        let lines: Vec<String> = reply.lines().map(letters).filter(|line| !line.is_empty()).collect();
+        let sample = lines.iter().step_by(lines.len() / 50 + 1);
+        // Rendering changes a line here and there, such as one with a link.
+        5 * sample.clone().filter(|line| !shown.contains(*line)).count() > sample.count().max(5)
+            || lines.first().is_some_and(|first| first.len() > on_screen.len() && !shown.contains(first))
     }
 
     /// `None` if there is nothing to say.

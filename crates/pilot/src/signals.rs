@@ -31,6 +31,7 @@ pub struct Signals {
     pub turns_begun: u64,
     /// It has sent a report, or a hook of a set that includes one for prompts.
     pub announces_turns: bool,
+    pub has_heard_a_hook: bool,
     /// It has said that the latest turn ended well. A later `idle` or `clear` does not take that back.
     pub turn_finished: bool,
     /// The last turn's final message.
@@ -85,6 +86,7 @@ impl Signals {
         {
             return None;
         }
+        self.has_heard_a_hook = true;
         self.announces_turns |= rules.events.values().any(|meaning| *meaning == HookMeaning::Prompt);
         match field(&rules.event).and_then(|event| rules.events.get(event)) {
             Some(HookMeaning::Prompt) => {

@@ -3,9 +3,12 @@
 //! A full-screen CLI scrolls by painting again, so each frame is lined up with the one before, and the
 //! rows that have left the top are kept. Text that was never drawn cannot be recovered.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
+use aye_proto::text::letters;
 use aye_screen::Row;
+
+const REMEMBERED_ROWS: usize = 500;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -14,6 +17,10 @@ pub struct Transcript {
     /// How many of them are in the finished text already.
     kept: usize,
     finished: String,
+    /// The letters of the latest rows that were kept.
+    recent: VecDeque<String>,
+    /// The CLI is drawing an earlier part of the conversation again, as after a restart.
+    pub repainting: bool,
 }
 
 impl Transcript {
@@ -37,6 +44,28 @@ impl Transcript {
             None => self.flush(),
         }
         self.frame = rows.to_vec();
+        if self.repainting {
+            let is_known = |row: &Row| {
+                Some(letters(&row.text)).is_some_and(|it| !it.is_empty() && self.recent.contains(&it))
+            };
+            self.kept = self.kept.max(rows.iter().rposition(is_known).map_or(0, |row| row + 1));
+        }
+    }
+
+    /// Puts a reply in whole, in place of the end of it that the frame shows.
+    pub fn complete(&mut self, reply: &str) {
+        let whole = letters(reply);
+        let before = self.frame.iter().rposition(|row| !whole.contains(&letters(&row.text)));
+        self.keep_up_to(before.map_or(0, |row| row + 1));
+        self.remember(self.frame.len());
+        self.finished.push_str(&format!("{}\n", reply.trim_end()));
+    }
+
+    fn remember(&mut self, end: usize) {
+        self.recent
+            .extend(self.frame.get(self.kept..end).unwrap_or_default().iter().map(|row| letters(&row.text)));
+        self.recent.drain(..self.recent.len().saturating_sub(REMEMBERED_ROWS));
+        self.kept = self.kept.max(end);
     }
 
     /// The frame is gone for good.
@@ -48,12 +77,17 @@ impl Transcript {
 
     fn keep_up_to(&mut self, end: usize) {
         self.finished.push_str(&text_of(self.frame.get(self.kept..end).unwrap_or_default()));
-        self.kept = self.kept.max(end);
+        self.remember(end);
     }
 
     /// The text that has left the screen since the last call.
     pub fn take_finished(&mut self) -> String {
         std::mem::take(&mut self.finished)
+    }
+
+    pub fn shows(&self, row: &Row) -> bool {
+        let wanted = letters(&row.text);
+        self.frame.iter().any(|other| letters(&other.text) == wanted)
     }
 
     /// The text that follows it, and may still change.
@@ -62,7 +96,7 @@ impl Transcript {
     }
 }
 
-fn text_of(rows: &[Row]) -> String {
+pub fn text_of(rows: &[Row]) -> String {
     // A full-screen CLI pads with blank rows down to its input box.
     let mut rows: Vec<&Row> = rows.iter().collect();
     rows.dedup_by(|row, before| row.text.is_empty() && before.text.is_empty());
@@ -73,7 +107,7 @@ fn text_of(rows: &[Row]) -> String {
 fn first_shared_row(old: &[Row], new: &[Row]) -> Option<(usize, usize)> {
     // Bullets blink and logos move, so rows are known by their letters and digits.
     let words = |rows: &[Row]| -> Vec<(usize, String)> {
-        let all = rows.iter().map(|row| row.text.replace(|c: char| !c.is_alphanumeric(), "")).enumerate();
+        let all = rows.iter().map(|row| letters(&row.text)).enumerate();
         all.filter(|(_, words)| !words.is_empty()).collect()
     };
     let mut places: HashMap<String, Vec<usize>> = HashMap::new();

@@ -14,6 +14,9 @@ use crate::verdict::Fault;
 const CALM: Duration = millis(700);
 /// How long the screen must rest after a prompt for a turn too quick to see to count as over.
 const UNSEEN_TURN: Duration = seconds(3);
+const COMMAND: Duration = seconds(1);
+/// A CLI may run a message that came during a turn as the next turn, straight after it.
+const CALM_AFTER_STEERING: Duration = seconds(1);
 /// How long a CLI that reports its turns gets to begin one.
 const UNREPORTED_TURN: Duration = seconds(20);
 
@@ -39,6 +42,7 @@ pub enum Change {
 pub struct Turns {
     phase: Phase,
     counted: u64,
+    steered: bool,
     /// Why the last turn was no success.
     pub trouble: Option<Ending>,
     pub ended: Option<Instant>,
@@ -59,6 +63,7 @@ impl Turns {
     }
 
     pub fn expect(&mut self, is_command: bool, now: Instant) {
+        self.steered = self.is_running();
         if !self.is_running() {
             (self.phase, self.trouble) = (Phase::Awaited { since: now, is_command }, None);
         }
@@ -102,10 +107,15 @@ impl Turns {
                 return None;
             }
             Phase::Running if !verdict.reported && !clock.elapsed(seen.state_since, CALM) => return None,
+            Phase::Running if self.steered && !clock.elapsed(seen.state_since, CALM_AFTER_STEERING) => {
+                return None;
+            }
             Phase::Running => {}
             Phase::Awaited { .. } if matches!(seen.signals.hook, Some((Hooked::Stopped, _))) => {}
             Phase::Awaited { since, is_command } if is_command || !seen.signals.announces_turns => {
-                if !clock.elapsed(quiet_since(since), UNSEEN_TURN) && !clock.elapsed(since, UNREPORTED_TURN) {
+                if !clock.elapsed(quiet_since(since), if is_command { COMMAND } else { UNSEEN_TURN })
+                    && !clock.elapsed(since, UNREPORTED_TURN)
+                {
                     return None;
                 }
             }

@@ -1,5 +1,7 @@
 //! What happened to an agent, as the event log stores it.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,20 @@ pub enum Event {
     Prompted {
         bytes: usize,
     },
+    /// A message will never reach the agent. `file` holds its text.
+    Undelivered {
+        reason: String,
+        file: Option<PathBuf>,
+    },
+    /// A person's draft was taken out of the input box for a forced message, to be put back after it.
+    DraftSetAside {
+        text: String,
+    },
+    /// What people are notified of.
+    Notice {
+        occasion: Occasion,
+        message: String,
+    },
     TurnEnded {
         error: Option<ErrorKind>,
     },
@@ -53,12 +69,23 @@ pub enum Event {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    NeedsInput,
+    Finished,
+    Limited,
+    Failed,
+    Undelivered,
+}
+
 /// One line of an event log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamped {
     pub version: u32,
     pub at: Timestamp,
     pub agent: AgentId,
+    pub name: Option<String>,
     #[serde(flatten)]
     pub event: Event,
 }
@@ -66,7 +93,7 @@ pub struct Stamped {
 impl Stamped {
     pub const VERSION: u32 = 1;
 
-    pub fn new(at: Timestamp, agent: AgentId, event: Event) -> Self {
-        Self { version: Self::VERSION, at, agent, event }
+    pub fn new(at: Timestamp, agent: AgentId, name: Option<String>, event: Event) -> Self {
+        Self { version: Self::VERSION, at, agent, name, event }
     }
 }

@@ -42,17 +42,55 @@ pub struct Policy {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     pub id: AgentId,
+    pub name: Option<String>,
+    /// The agent that started this one.
+    pub parent: Option<AgentId>,
     /// The name of the profile.
     pub cli: String,
     /// The program and the arguments that belong to its launcher.
     pub command: Vec<String>,
+    /// The wrapper that `command` came from, as the person wrote it.
+    pub launcher: Option<String>,
     /// The CLI's own arguments, as the person gave them, with the flag that `-y` stands for.
     pub args: Vec<String>,
     pub prompt: Option<String>,
     pub hooks: bool,
     pub proxy: Option<String>,
     pub policy: Policy,
+    pub notify: Notify,
     pub log_file: Option<PathBuf>,
     pub event_log: Option<PathBuf>,
     pub record: Option<PathBuf>,
+    pub worktree: Option<Worktree>,
+    /// Set when an agent that had ended is brought back.
+    pub comeback: Option<Comeback>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Comeback {
+    pub conversation: Option<String>,
+    pub read_only: bool,
+    /// The prompt that it was first given, to know it by. It is not sent again.
+    pub prompt: Option<String>,
+}
+
+/// How people are told that an agent needs them, has finished or is limited.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notify {
+    pub terminal: bool,
+    pub desktop: bool,
+    /// A shell command that gets the event as JSON.
+    pub command: Option<String>,
+}
+
+/// A git worktree that Aye made for one agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub path: PathBuf,
+    pub branch: String,
+    /// Aye made the branch too.
+    pub owns_branch: bool,
+    /// The checkout that it was made from, and the ignored files that were copied from there.
+    pub origin: PathBuf,
+    pub copied: Vec<PathBuf>,
 }

@@ -4,11 +4,13 @@ pub mod duration;
 mod event;
 mod id;
 mod launch;
+mod record;
 mod state;
 pub mod text;
 pub mod wire;
 
-pub use event::{Event, Stamped};
+pub use event::{Event, Occasion, Stamped};
 pub use id::{AgentId, BadId};
-pub use launch::{Launch, Policy, Size};
+pub use launch::{Comeback, Launch, Notify, Policy, Size, Worktree};
+pub use record::Record;
 pub use state::{Ending, ErrorKind, Exit, State, status};

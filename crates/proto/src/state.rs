@@ -61,6 +61,7 @@ pub mod status {
     pub const FAILED: i32 = 1;
     pub const USAGE: i32 = 2;
     pub const NEEDS_PERSON: i32 = 3;
+    pub const OUT_OF_TIME: i32 = 4;
 }
 
 /// How a process ended.

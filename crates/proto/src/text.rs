@@ -18,6 +18,19 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The first `limit` characters of `text`.
+pub fn beginning(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((index, _)) => format!("{}…", &text[..index]),
+        None => text.to_owned(),
+    }
+}
+
+/// The letters and digits of `text`, which stay the same however it is wrapped or decorated.
+pub fn letters(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric(), "")
+}
+
 /// The last `limit` characters of `text`.
 pub fn ending(text: &str, limit: usize) -> String {
     match text.char_indices().rev().nth(limit) {

@@ -3,6 +3,8 @@
 //! A frame is a version byte, a kind byte, a little-endian `u32` length and the payload.
 //! Terminal bytes travel as they are; everything else is JSON.
 
+use std::time::Duration;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,18 @@ pub const MAX_PAYLOAD: usize = 16 << 20;
 const HEADER: usize = 6;
 const BYTES: u8 = 0;
 const JSON: u8 = 1;
+
+/// Who launches an agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Client {
+    Terminal(Terminal),
+    Script {
+        prompt_follows: bool,
+    },
+    /// It leaves as soon as the agent has started.
+    Detached,
+}
 
 /// The terminal that a client sits on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,8 +43,7 @@ pub enum ToHolder {
     /// The first message to a new holder.
     Launch {
         launch: Box<Launch>,
-        terminal: Option<Terminal>,
-        prompt_follows: bool,
+        client: Client,
     },
     /// The prompt that was promised, or word that there is none after all.
     Prompt(Option<String>),
@@ -44,6 +57,62 @@ pub enum ToHolder {
     },
     /// What one of the CLI's hooks was told.
     Hook(serde_json::Value),
+
+    /// Makes this connection another terminal of the agent.
+    Attach {
+        size: Size,
+        read_only: bool,
+    },
+    /// Answered by `Accepted`, and with `wait` later by `Result` and `Settled`.
+    Send {
+        message: Message,
+        wait: bool,
+    },
+    /// Keys, as if a person had pressed them.
+    Press(String),
+    /// Answered by `Settled` once nothing is left to do, or a person is needed.
+    Wait {
+        bg_wait: Option<Duration>,
+    },
+    Answer(Choice),
+    /// Like `Stop`, but by the CLI's own exit command first. Answered by `Ended`.
+    Quit,
+    Restart,
+    View,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub text: String,
+    /// It goes into the running turn instead of waiting behind it.
+    pub steers: bool,
+    /// It does not wait for a person's draft.
+    pub forces: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Approve,
+    Deny,
+    /// By its number or its text.
+    Option(String),
+}
+
+/// What only a living holder knows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    /// How many bytes the text log holds, and the text on screen that follows them.
+    pub logged: u64,
+    pub unlogged: String,
+    /// No turn is running, so `unlogged` is not about to change.
+    pub is_still: bool,
+    pub screen: String,
+    pub options: Vec<String>,
+    /// What each source of the state says.
+    pub report: Option<String>,
+    pub hook: Option<String>,
+    pub signs: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +132,14 @@ pub enum ToClient {
     Result(String),
     Note(String),
     Ended(Ending),
+    /// The terminal is detached, and the agent carries on.
+    Detached,
+
+    /// The request is carried out, or for a message, taken in hand. A launch gets it too.
+    Accepted(String),
+    Refused(String),
+    Settled(Ending),
+    View(View),
 }
 
 #[derive(Debug, PartialEq)]

@@ -36,9 +36,9 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    /// Keeps `hotkey` from the agent. Also drops a terminal's answer to the status query, since Aye
+    /// Keeps the `hotkeys` from the agent. Also drops a terminal's answer to the status query, since Aye
     /// has given one.
-    pub fn scan(&mut self, bytes: &[u8], hotkey: Option<u8>) -> Input {
+    pub fn scan(&mut self, bytes: &[u8], hotkeys: &[u8]) -> Input {
         let mut input = Input::default();
         let forwarded = self.unfinished.len();
         let joined = [&std::mem::take(&mut self.unfinished), bytes].concat();
@@ -62,7 +62,7 @@ impl Scanner {
             let piece = &rest[..length];
             self.in_paste = piece == PASTE_START || (self.in_paste && piece != PASTE_END);
             let key = if self.in_paste { Some(Key::Other) } else { key_of(piece) };
-            let ours = (hotkey.is_some() && key == hotkey.map(Key::Control))
+            let ours = matches!(key, Some(Key::Control(byte)) if hotkeys.contains(&byte))
                 || (!self.in_paste && osc_body(piece).is_some_and(|body| body.starts_with(report::PREFIX)));
             if !ours || at < forwarded {
                 input.forward.extend(&joined[at.max(forwarded)..(at + length).max(forwarded)]);
@@ -131,7 +131,7 @@ mod tests {
 
     use super::*;
 
-    const HOTKEY: Option<u8> = Some(0x1d);
+    const HOTKEY: &[u8] = &[0x1d];
 
     fn scan(bytes: &[u8]) -> Input {
         Scanner::default().scan(bytes, HOTKEY)

@@ -1,17 +1,16 @@
-//! The thin client: starts a holder, then only carries bytes and signals between it and the terminal.
+//! The thin client: it only carries bytes and signals between a holder and the terminal.
 
 use std::io::{self, Read, Write};
-use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use aye_proto::wire::{self, Decoder, Frame, Terminal, ToClient, ToHolder};
-use aye_proto::{Ending, Launch, Size, status};
-use aye_sys::terminal::{self, Device, Settings, Unbuffered};
-use aye_sys::{Request, process, tree};
+use aye_proto::wire::{self, Decoder, Frame, ToClient, ToHolder};
+use aye_proto::{Ending, Size};
+use aye_sys::terminal::{self, Settings, Unbuffered};
+use aye_sys::{Request, socket};
 
-use crate::environment::marker;
+use crate::remote::Remote;
 
 /// For a terminal that does not know its own size.
 const UNKNOWN_SIZE: Size = Size { columns: 80, rows: 24 };
@@ -23,11 +22,10 @@ pub enum Told {
     Note(String),
 }
 
-/// Gives a prompt that was not ready at the launch. It runs on a thread of its own.
-pub type LatePrompt = Box<dyn FnOnce() -> Result<Option<String>, Ending> + Send>;
-
-struct Client {
-    to_holder: Mutex<ChildStdin>,
+pub(crate) struct Client {
+    to_holder: Mutex<Box<dyn Write + Send>>,
+    /// It launched the agent, so its end by a signal is the agent's too.
+    is_owner: bool,
     /// `None` with no terminal.
     settings: Option<Settings>,
     /// Also the lock on writing to the terminal.
@@ -36,66 +34,16 @@ struct Client {
     ending: Mutex<Option<Ending>>,
 }
 
-/// Runs an agent to its end. `hold` is the command that makes this program a holder.
-pub fn run(
-    launch: Launch,
-    on_terminal: bool,
-    late_prompt: Option<LatePrompt>,
-    mut hold: Command,
-    mut tell: impl FnMut(Told),
-) -> io::Result<Ending> {
-    let requests = terminal::requests(on_terminal)?;
-    let settings = on_terminal.then(Settings::save).transpose()?;
-    let device = on_terminal.then(Device::open).flatten();
-    let mut holder =
-        process::spawn_holder(hold.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
-    let (to_holder, from_holder) =
-        holder.stdin.take().zip(holder.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-    let client = Arc::new(Client {
-        to_holder: to_holder.into(),
-        settings,
-        undo: Mutex::default(),
-        ending: Mutex::default(),
-    });
-    if let Some(settings) = &client.settings {
-        settings.make_raw()?;
-    }
+pub(crate) fn terminal_size() -> Size {
+    terminal::size().unwrap_or(UNKNOWN_SIZE)
+}
 
-    let marker = marker(&launch.id);
-    let terminal = on_terminal.then(|| Terminal {
-        size: terminal::size().unwrap_or(UNKNOWN_SIZE),
-        device: device.map(|it| it.number()),
-    });
-    client.send(&ToHolder::Launch {
-        launch: Box::new(launch),
-        terminal,
-        prompt_follows: late_prompt.is_some(),
-    });
-    client.in_background(|client| client.obey(requests));
-    if let Some(late_prompt) = late_prompt {
-        client.in_background(|client| match late_prompt() {
-            Ok(prompt) => client.send(&ToHolder::Prompt(prompt)),
-            Err(ending) => client.stop(ending),
-        });
-    }
-
-    // A note in the middle of the agent's screen would spoil it.
-    let mut later = Vec::new();
-    let ending =
-        client.relay_output(from_holder, |told| if on_terminal { later.push(told) } else { tell(told) });
-    drop(client.give_terminal_back());
-    later.into_iter().for_each(tell);
-    let ending = ending.unwrap_or_else(|error| {
-        let _ = holder.kill();
-        tree::end(&tree::marked(&marker), true);
-        Ending::because(
-            status::FAILED,
-            format!("the agent's holder was lost ({error}), so the agent was stopped"),
-        )
-    });
-    // It has nothing left to do, and should not outlive the command.
-    let _ = holder.wait();
-    Ok(locked(&client.ending).take().unwrap_or(ending))
+/// Shows a running agent on this terminal. Gives its ending, or `None` if the person detached.
+pub fn attach(remote: Remote, read_only: bool, tell: impl FnMut(Told)) -> io::Result<Option<Ending>> {
+    socket::set_timeout(&remote.connection, None)?;
+    let client = Client::start(socket::duplicate(&remote.connection)?, true, false)?;
+    client.send(&ToHolder::Attach { size: terminal_size(), read_only });
+    client.relay(remote.connection, tell)
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -103,12 +51,49 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Client {
-    fn in_background(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
+    /// Takes the terminal, if there is one, and the signals.
+    pub(crate) fn start(
+        to_holder: impl Write + Send + 'static,
+        on_terminal: bool,
+        is_owner: bool,
+    ) -> io::Result<Arc<Self>> {
+        let requests = terminal::requests(on_terminal)?;
+        let settings = on_terminal.then(Settings::save).transpose()?;
+        settings.iter().try_for_each(Settings::make_raw)?;
+        let to_holder = Mutex::new(Box::new(to_holder) as Box<_>);
+        let client = Arc::new(Self {
+            to_holder,
+            is_owner,
+            settings,
+            undo: Mutex::default(),
+            ending: Mutex::default(),
+        });
+        client.in_background(|client| client.obey(requests));
+        Ok(client)
+    }
+
+    /// Runs until the agent ends or the terminal is detached, and then restores the terminal.
+    pub(crate) fn relay(
+        self: &Arc<Self>,
+        from_holder: impl Read,
+        mut tell: impl FnMut(Told),
+    ) -> io::Result<Option<Ending>> {
+        // A note in the middle of the agent's screen would spoil it.
+        let mut later = Vec::new();
+        let ending = self.relay_output(from_holder, |told| {
+            if self.settings.is_some() { later.push(told) } else { tell(told) }
+        });
+        drop(self.give_terminal_back());
+        later.into_iter().for_each(tell);
+        Ok(locked(&self.ending).take().or(ending?))
+    }
+
+    pub(crate) fn in_background(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {
         let client = Arc::clone(self);
         thread::spawn(move || job(&client));
     }
 
-    fn send(&self, message: &ToHolder) {
+    pub(crate) fn send(&self, message: &ToHolder) {
         self.send_frame(&wire::message(message));
     }
 
@@ -117,7 +102,7 @@ impl Client {
         let _ = locked(&self.to_holder).write_all(frame);
     }
 
-    fn stop(&self, ending: Ending) {
+    pub(crate) fn stop(&self, ending: Ending) {
         let status = ending.status;
         *locked(&self.ending) = Some(ending);
         self.send(&ToHolder::Stop { status });
@@ -125,9 +110,9 @@ impl Client {
 
     fn relay_output(
         self: &Arc<Self>,
-        mut from_holder: ChildStdout,
+        mut from_holder: impl Read,
         mut tell: impl FnMut(Told),
-    ) -> io::Result<Ending> {
+    ) -> io::Result<Option<Ending>> {
         let (mut decoder, mut buffer, mut output) = (Decoder::default(), vec![0; 1 << 16], Vec::new());
         loop {
             match from_holder.read(&mut buffer) {
@@ -153,7 +138,12 @@ impl Client {
                     ToClient::Suspend => self.suspend(),
                     ToClient::Result(text) => tell(Told::Result(text)),
                     ToClient::Note(text) => tell(Told::Note(text)),
-                    ToClient::Ended(ending) => return Ok(ending),
+                    ToClient::Ended(ending) => return Ok(Some(ending)),
+                    ToClient::Detached => return Ok(None),
+                    ToClient::Accepted(_)
+                    | ToClient::Refused(_)
+                    | ToClient::Settled(_)
+                    | ToClient::View(_) => {}
                 }
             }
             self.show(&mut output);
@@ -198,7 +188,9 @@ impl Client {
                 }
                 Request::HangUp => self.hang_up(),
                 // The holder has its orders, and needs no client to carry them out.
-                Request::Terminate(status) if locked(&self.ending).is_some() => self.leave(status),
+                Request::Terminate(status) if !self.is_owner || locked(&self.ending).is_some() => {
+                    self.leave(status)
+                }
                 Request::Terminate(status) => self.stop(Ending::quiet(status)),
             }
         }

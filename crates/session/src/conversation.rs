@@ -7,10 +7,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use aye_pilot::profile::{Conversation, OpenFile, PidFile};
+use aye_pilot::profile::{OpenFile, PidFile, Profile};
 use aye_sys::tree;
 
-use crate::environment::expand;
+use crate::environment::expand_for;
 
 /// File times come from a coarser clock than `SystemTime::now`.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
@@ -28,17 +28,23 @@ impl Finder {
     }
 
     /// `family` lists the agent's processes, nearest first: a CLI that the agent ran itself comes later.
-    pub fn find(&mut self, rules: &Conversation, family: impl Fn() -> Vec<u32>) -> Option<String> {
+    pub fn find(&mut self, profile: &Profile, family: impl Fn() -> Vec<u32>) -> Option<String> {
+        let rules = &profile.conversation;
         match (&rules.pid_file, &rules.open_file) {
-            (Some(rule), _) => self.in_pid_file(rule, family),
+            (Some(rule), _) => self.in_pid_file(rule, profile, family),
             (_, Some(rule)) => family().into_iter().find_map(|pid| in_open_files(rule, pid)),
             _ => None,
         }
     }
 
-    fn in_pid_file(&mut self, rule: &PidFile, family: impl Fn() -> Vec<u32>) -> Option<String> {
+    fn in_pid_file(
+        &mut self,
+        rule: &PidFile,
+        profile: &Profile,
+        family: impl Fn() -> Vec<u32>,
+    ) -> Option<String> {
         if self.pid_file.is_none() {
-            let template = expand(&rule.path).ok()?;
+            let template = expand_for(profile, &rule.path).ok()?;
             let mut paths =
                 family().into_iter().map(|pid| PathBuf::from(template.replace("{pid}", &pid.to_string())));
             // An older file was left by another process with the same pid.

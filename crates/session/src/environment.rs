@@ -8,7 +8,7 @@ use aye_pilot::profile::{Profile, Variable};
 use aye_proto::{AgentId, Launch};
 
 /// Set for an agent and all that it starts.
-const AGENT_VARIABLE: &str = "AYE_AGENT";
+pub const AGENT_VARIABLE: &str = "AYE_AGENT";
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
 
@@ -18,7 +18,24 @@ pub struct Unset(pub String);
 
 /// Fills in `${NAME}`, `${NAME:-default}` and a leading `~`.
 pub fn expand(template: &str) -> Result<String, Unset> {
-    let variable = |name: &str| env::var(name).ok().filter(|value| !value.is_empty()).map(Some).ok_or(());
+    fill(template, |name| env::var(name).ok())
+}
+
+/// The same with the variables as the agent has them.
+pub fn expand_for(profile: &Profile, template: &str) -> Result<String, Unset> {
+    fill(template, |name| variable_for(profile, name))
+}
+
+pub fn variable_for(profile: &Profile, name: &str) -> Option<String> {
+    match profile.env.get(name) {
+        Some(Variable::Text(text)) => expand(text).ok(),
+        Some(Variable::Inherit(false)) => None,
+        _ => env::var(name).ok(),
+    }
+}
+
+fn fill(template: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, Unset> {
+    let variable = |name: &str| variable(name).filter(|value| !value.is_empty()).map(Some).ok_or(());
     let filled = shellexpand::env_with_context(template, variable).map_err(|error| Unset(error.var_name))?;
     let home = || env::home_dir()?.into_os_string().into_string().ok();
     Ok(shellexpand::tilde_with_context(&filled, home).into_owned())
@@ -27,6 +44,11 @@ pub fn expand(template: &str) -> Result<String, Unset> {
 /// The assignment by which an agent's processes are known.
 pub fn marker(id: &AgentId) -> String {
     format!("{AGENT_VARIABLE}={id}")
+}
+
+/// The agent that this process belongs to.
+pub fn caller() -> Option<AgentId> {
+    AgentId::try_from(env::var(AGENT_VARIABLE).ok()?).ok()
 }
 
 /// The profile's own variables. `None` removes one.

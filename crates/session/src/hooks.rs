@@ -7,11 +7,10 @@ use std::path::Path;
 use aye_pilot::args::{items, skips_permissions, value_of};
 use aye_pilot::profile::{Profile, Replaced, Route};
 use aye_proto::wire::{self, ToHolder};
+use aye_store::AgentFolder;
 use aye_sys::{files, socket};
 
-use crate::environment::expand;
-
-pub const SOCKET: &str = "socket";
+use crate::environment::expand_for;
 
 /// What a launch needs for its hooks to fire.
 #[derive(Default)]
@@ -20,8 +19,9 @@ pub struct Installed {
     pub env: Vec<(String, Option<OsString>)>,
 }
 
-/// Writes the hook files into the agent's `folder`. `None` if no route leaves the person's own setup whole.
-pub fn install(profile: &Profile, given: &[String], folder: &Path) -> io::Result<Option<Installed>> {
+/// Writes the hook files into the agent's folder. `None` if no route leaves the person's own setup whole.
+pub fn install(profile: &Profile, given: &[String], agent: &AgentFolder) -> io::Result<Option<Installed>> {
+    let folder = &agent.run();
     let Some((route, theirs)) =
         profile.hooks.routes.iter().find_map(|route| Some((route, displaced(route, profile, given)?)))
     else {
@@ -30,7 +30,7 @@ pub fn install(profile: &Profile, given: &[String], folder: &Path) -> io::Result
     let text = |path: &Path| {
         path.to_str().map(str::to_owned).ok_or_else(|| io::Error::other("a path is not Unicode"))
     };
-    let mut argv = vec![text(&std::env::current_exe()?)?, "hook".into(), text(&folder.join(SOCKET))?];
+    let mut argv = vec![text(&std::env::current_exe()?)?, "hook".into(), text(&agent.socket())?];
     if !theirs.is_empty() {
         argv.extend([format!("--then={}", serde_json::to_string(&theirs)?)]);
     }
@@ -73,8 +73,10 @@ fn fill(template: &str, values: &[(&str, String)]) -> String {
 fn displaced(route: &Route, profile: &Profile, given: &[String]) -> Option<Vec<String>> {
     let flag_is_given =
         items(given, &profile.args).iter().any(|item| Some(item.name()) == route.unless_flag.as_deref());
-    let file_exists =
-        route.unless_file.as_ref().is_some_and(|path| expand(path).is_ok_and(|it| Path::new(&it).exists()));
+    let file_exists = route
+        .unless_file
+        .as_ref()
+        .is_some_and(|path| expand_for(profile, path).is_ok_and(|it| Path::new(&it).exists()));
     if flag_is_given || file_exists {
         return None;
     }
@@ -94,7 +96,7 @@ fn own_command(replaced: &Replaced, profile: &Profile, given: &[String]) -> Opti
     for template in replaced.files.iter().filter(|template| layer.is_some() || !template.contains("{layer}"))
     {
         let text = match std::fs::read_to_string(
-            expand(template).ok()?.replace("{layer}", layer.unwrap_or_default()),
+            expand_for(profile, template).ok()?.replace("{layer}", layer.unwrap_or_default()),
         ) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             text => text.ok()?,

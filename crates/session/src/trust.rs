@@ -1,16 +1,12 @@
 //! Whether trusting a folder would let it run programs that the person has not seen.
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use aye_pilot::profile::TrustFile;
 use serde_json::Value;
 
 use crate::project;
-
-/// Settings files are far smaller. A larger one does not parse, and so counts as unsafe.
-const MAX_SIZE: u64 = 1 << 20;
 
 /// The first file by which the project would run programs. Files in `home` are the person's own.
 pub fn shipped_hooks(folder: &Path, home: Option<&Path>, rules: &[TrustFile]) -> Option<PathBuf> {
@@ -31,13 +27,7 @@ pub fn shipped_hooks(folder: &Path, home: Option<&Path>, rules: &[TrustFile]) ->
 
 /// `None` if Aye cannot read it. The CLI's own parser may be more lenient.
 fn has_any(path: &Path, keys: &[String]) -> Option<bool> {
-    let mut text = String::new();
-    fs::File::open(path).ok()?.take(MAX_SIZE).read_to_string(&mut text).ok()?;
-    let text = text.trim_start_matches('\u{feff}');
-    let settings: Value = match path.extension().is_some_and(|it| it == "toml") {
-        true => toml::from_str(text).ok()?,
-        false => serde_json::from_str(text).ok()?,
-    };
+    let settings = project::settings_in(path)?;
     let is_set = |value: &Value| match value {
         Value::Null | Value::Bool(false) => false,
         Value::Array(list) => !list.is_empty(),

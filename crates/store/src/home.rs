@@ -5,6 +5,8 @@ use std::{env, fs};
 
 use aye_proto::AgentId;
 
+use crate::AgentFolder;
+
 #[derive(Debug, thiserror::Error)]
 #[error("neither AYE_HOME nor a home folder is set")]
 pub struct NoHome;
@@ -13,6 +15,10 @@ pub struct NoHome;
 pub struct Home(PathBuf);
 
 impl Home {
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
     /// `$AYE_HOME`, or `.aye` in the home folder. It need not exist yet.
     pub fn find() -> Result<Self, NoHome> {
         let moved = env::var_os("AYE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
@@ -32,8 +38,8 @@ impl Home {
         self.0.join("profiles")
     }
 
-    pub fn agent_folder(&self, id: &AgentId) -> PathBuf {
-        self.0.join("agents").join(id.as_str())
+    pub fn agent_folder(&self, id: &AgentId) -> AgentFolder {
+        AgentFolder(self.0.join("agents").join(id.as_str()))
     }
 
     /// The name of each of the person's profiles, with its text or why that could not be read.

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aye_proto::duration;
+use aye_proto::{Notify, Policy, duration};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::Home;
@@ -29,6 +29,11 @@ pub struct Settings {
     pub proxy: Option<String>,
     pub hooks: bool,
     pub restart: bool,
+    /// Patterns for the ignored files that a new worktree gets.
+    pub worktree_copy: Vec<String>,
+    pub notify_terminal: bool,
+    pub notify_desktop: bool,
+    pub notify_command: Option<String>,
 }
 
 impl Default for Settings {
@@ -44,6 +49,10 @@ impl Default for Settings {
             proxy: None,
             hooks: true,
             restart: true,
+            worktree_copy: vec![".env".into(), ".env.*".into()],
+            notify_terminal: true,
+            notify_desktop: true,
+            notify_command: None,
         }
     }
 }
@@ -70,6 +79,28 @@ impl Settings {
         settings.with_variables(|name| std::env::var(name).ok())
     }
 
+    /// What holds unless a flag says otherwise.
+    pub fn policy(&self) -> Policy {
+        let Self { bg_wait, detached_idle, dangerous_wait, pause_key, restart, .. } = *self;
+        Policy {
+            exit_on_idle: None,
+            bg_wait,
+            detached_idle,
+            dangerous_wait,
+            pause_key,
+            restart,
+            trust: false,
+        }
+    }
+
+    pub fn notify(&self) -> Notify {
+        Notify {
+            terminal: self.notify_terminal,
+            desktop: self.notify_desktop,
+            command: self.notify_command.clone(),
+        }
+    }
+
     fn with_variables(self, variable: impl Fn(&str) -> Option<String>) -> Result<Self, SettingsError> {
         let over = Override(&variable);
         let time = |text: &str| duration::parse(text).map_err(|error| error.to_string());
@@ -83,6 +114,13 @@ impl Settings {
             proxy: over.or("AYE_PROXY", self.proxy, |text| Ok(Some(text.into())))?,
             hooks: over.or("AYE_HOOKS", self.hooks, switch)?,
             restart: over.or("AYE_RESTART", self.restart, switch)?,
+            worktree_copy: over.or("AYE_WORKTREE_COPY", self.worktree_copy, |text| {
+                Ok(text.split(',').map(|it| it.trim().into()).collect())
+            })?,
+            notify_terminal: over.or("AYE_NOTIFY_TERMINAL", self.notify_terminal, switch)?,
+            notify_desktop: over.or("AYE_NOTIFY_DESKTOP", self.notify_desktop, switch)?,
+            notify_command: over
+                .or("AYE_NOTIFY_COMMAND", self.notify_command, |text| Ok(Some(text.into())))?,
         })
     }
 }

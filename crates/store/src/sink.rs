@@ -15,6 +15,12 @@ const LAST_WAIT: Duration = Duration::from_secs(2);
 pub struct Sink {
     path: PathBuf,
     target: Target,
+    trouble: Trouble,
+}
+
+/// Turns failed writes into one warning, and into another only after a write has worked in between.
+#[derive(Default)]
+pub struct Trouble {
     failing: bool,
 }
 
@@ -41,11 +47,10 @@ impl Sink {
             });
             Target::Stream { queue: Some(queue), ended }
         };
-        Ok(Self { path: path.to_owned(), target, failing: false })
+        Ok(Self { path: path.to_owned(), target, trouble: Trouble::default() })
     }
 
-    /// Appends `text` in one write. Returns a warning when writing begins to fail, and not again until
-    /// it has worked in between. A file is tried on every call, since a full disk may be cleared.
+    /// Appends `text` in one write. It may return a warning. A file is tried on every call, since a full disk may be cleared.
     pub fn write(&mut self, text: &str) -> Option<String> {
         let written = match &mut self.target {
             Target::File { file, torn } => append(file, torn, text),
@@ -55,7 +60,7 @@ impl Sink {
                 Err(TrySendError::Disconnected(_)) => ended.recv().ok()?,
             },
         };
-        self.warning(written)
+        self.trouble.warning(&self.path, written)
     }
 
     /// Waits a moment for what is still queued.
@@ -64,17 +69,19 @@ impl Sink {
         drop(queue.take()?);
         let written =
             ended.recv_timeout(LAST_WAIT).unwrap_or_else(|_| Err(io::Error::other("its reader has stalled")));
-        self.warning(written)
+        self.trouble.warning(&self.path, written)
     }
+}
 
-    fn warning(&mut self, written: io::Result<()>) -> Option<String> {
+impl Trouble {
+    pub fn warning(&mut self, path: &Path, written: io::Result<()>) -> Option<String> {
         let was_failing = std::mem::replace(&mut self.failing, written.is_err());
         let error = written.err().filter(|_| !was_failing)?;
         let advice = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space",
             _ => "Check the file",
         };
-        Some(format!("cannot write {}: {error}. {advice}; the agent carries on", self.path.display()))
+        Some(format!("cannot write {}: {error}. {advice}; the agent carries on", path.display()))
     }
 }
 

@@ -5,23 +5,28 @@ use std::collections::HashMap;
 use crate::table;
 pub use crate::table::{end, open_files};
 
-/// The living descendants of this process, nearest first.
+/// The living descendants of this process, nearest first, without the `spared` and theirs.
 ///
 /// Linux hands orphans to the holder, so descent finds them all. Elsewhere they lose their parent, and
 /// are known by `marker`, a `NAME=value` in the environment that they inherited.
-pub fn offspring(marker: &str) -> Vec<u32> {
+pub fn offspring(marker: &str, spared: impl FnOnce() -> Vec<u32>) -> Vec<u32> {
+    if !table::may_have_offspring() {
+        return Vec::new();
+    }
     let strays = if cfg!(target_os = "linux") { Vec::new() } else { table::with_variable(marker) };
-    with_descendants([vec![std::process::id()], strays].concat())
+    with_descendants([vec![std::process::id()], strays].concat(), &spared())
 }
 
 /// The processes that carry `marker`, and their descendants. For use when their holder is gone.
-pub fn marked(marker: &str) -> Vec<u32> {
-    with_descendants(table::with_variable(marker))
+pub fn marked(marker: &str, spared: &[u32]) -> Vec<u32> {
+    with_descendants(table::with_variable(marker), spared)
 }
 
-fn with_descendants(mut family: Vec<u32>) -> Vec<u32> {
+fn with_descendants(mut family: Vec<u32>, spared: &[u32]) -> Vec<u32> {
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
-    for (pid, parent) in table::living().into_iter().filter(|(pid, _)| !family.contains(pid)) {
+    for (pid, parent) in
+        table::living().into_iter().filter(|(pid, _)| !family.contains(pid) && !spared.contains(pid))
+    {
         children.entry(parent).or_default().push(pid);
     }
     let mut next = 0;

@@ -227,7 +227,7 @@ impl Lab {
 
     /// The living processes that were started in this lab.
     pub fn processes(&self) -> Vec<u32> {
-        aye_sys::tree::marked(&format!("LAB={}", self.env["LAB"]))
+        aye_sys::tree::marked(&format!("LAB={}", self.env["LAB"]), &[])
     }
 }
 

@@ -50,17 +50,16 @@ struct Cli {
     note: Option<String>,
 }
 
-pub fn run(args: &Args) -> Result<i32, Failure> {
-    let home = Home::find()?;
+pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     let library = Library::new(home.profiles());
     let clis: Vec<Cli> = thread::scope(|scope| {
-        let (library, home) = (&library, &home);
+        let library = &library;
         let examine = |name| scope.spawn(move || examine(name, library, home));
         let running: Vec<_> = library.names().into_iter().map(examine).collect();
         running.into_iter().filter_map(|thread| thread.join().ok()).collect()
     });
-    let settings = Settings::load(&home).err().map(Failure::from);
-    let unwritable = try_writing(&home).err().map(|error| {
+    let settings = Settings::load(home).err().map(Failure::from);
+    let unwritable = try_writing(home).err().map(|error| {
         Failure::new(format!("cannot write in {}: {error}", home.path().display()))
             .with_hint("Free some space, or set AYE_HOME.")
     });
@@ -85,7 +84,7 @@ fn in_words(failure: &Failure) -> String {
 }
 
 fn try_writing(home: &Home) -> io::Result<()> {
-    let folder = home.agent_folder(&AgentId::random()?);
+    let folder = home.agent_folder(&AgentId::random()?).path().to_owned();
     files::create_private_folder(&folder)?;
     let written = std::fs::write(folder.join("probe"), "probe");
     std::fs::remove_dir_all(folder).and(written)

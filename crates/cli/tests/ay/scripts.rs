@@ -112,7 +112,7 @@ fn hooks_reach_a_holder_in_a_deep_folder_with_an_odd_name() {
         &lab.path(&format!("it's {{a}} \"$folder\"/{}", "deep/".repeat(30))).display().to_string(),
     );
     let stop = r#"{"hook_event_name": "Stop", "last_assistant_message": "by hook"}"#;
-    let hook = format!(r#"@run{{echo '{stop}' | ay hook "$AYE_HOME/agents/$AYE_AGENT/socket"}}"#);
+    let hook = format!(r#"@run{{echo '{stop}' | ay hook "$AYE_HOME/agents/$AYE_AGENT/run/socket"}}"#);
     let (status, stdout, stderr) = lab.run(lab.agent("claude", &[IDLE, &hook]));
     assert_eq!((status, stdout.as_str(), stderr.as_str()), (0, "by hook\n", ""));
 }

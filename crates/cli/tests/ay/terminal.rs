@@ -29,7 +29,8 @@ fn parent_of(lab: &Lab, pid: u32) -> u32 {
 
 #[test]
 fn output_arrives_byte_for_byte_and_so_does_the_exit_status() {
-    let lab = Lab::with_script(AY, "stty raw; cat ../output; exit 7");
+    let mut lab = Lab::with_script(AY, "stty raw; cat ../output; exit 7");
+    lab.set("AYE_NOTIFY_TERMINAL", "off");
     let line = "\x1b[38;2;1;2;3m検証🙂\x1b[m \x1b]8;;http://a\x07link\x1b]8;;\x07\x1b]52;c;aGk=\x07\x1b_Gi=1\x1b\\\r\n";
     let output = line.repeat(80_000);
     lab.write("output", &output);

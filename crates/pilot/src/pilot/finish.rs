@@ -1,10 +1,10 @@
-//! Ends a run once the agent has rested long enough: under `--exit-on-idle`, or after its terminal closed.
+//! An agent with nothing left to do: who is told, and when that ends the run.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use aye_proto::{Ending, State, duration, status};
+use aye_proto::{Ending, Event, Occasion, State, duration, status};
 
-use super::{Action, Audience, Pilot};
+use super::{Action, Next, Pilot};
 use crate::clock::{Clock, millis, seconds};
 use crate::courier::Courier;
 use crate::turn;
@@ -16,56 +16,147 @@ const MIN_IDLE: Duration = millis(300);
 const MIN_LIMITED: Duration = seconds(2);
 /// How long a CLI that says so is waited for.
 const MAX_LIMIT_WAIT: Duration = seconds(6 * 3600);
+const TERMINATED: i32 = 143;
+
+/// Aye has nothing more to do for the agent, unless someone acts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rest {
+    state: State,
+    since: Instant,
+    carries_on: bool,
+    /// What a run that ended now would report.
+    ending: Ending,
+    /// The same for a wait, to which a turn that a person stopped is no failure.
+    outcome: Ending,
+}
+
+impl Rest {
+    /// When it has lasted long enough to be believed, and what it then comes to.
+    pub fn settles(&self, bg_wait: Duration) -> (Instant, &Ending) {
+        let wait = match self.state {
+            _ if self.carries_on => MAX_LIMIT_WAIT,
+            State::Background => bg_wait.max(MIN_IDLE),
+            State::Limited => MIN_LIMITED,
+            _ => MIN_IDLE,
+        };
+        (self.since + wait, &self.outcome)
+    }
+}
 
 impl Pilot {
-    pub(super) fn consider_ending(&mut self, verdict: &Verdict, clock: &mut Clock) {
-        let detached = (self.audience == Audience::Nobody).then_some(self.policy.detached_idle);
-        let Some(idle) = self.policy.exit_on_idle.into_iter().chain(detached).min() else { return };
-        if self.flight.ending || self.suspended {
-            return;
-        }
-        let work_is_left = self.courier.is_some() || self.awaits_prompt || self.results.is_due();
-        let trouble = self.turns.trouble.clone();
-        let (wait, ending) = match (verdict.state, &verdict.fault) {
-            (State::NeedsInput, _) if self.policy.exit_on_idle.is_some() && !self.paused => {
-                // With nobody there to answer, a long wait gains nothing.
-                let wait = if self.audience == Audience::Terminal { idle } else { idle.min(MIN_LIMITED) };
-                (wait, Ending::because(status::NEEDS_PERSON, format!("a person is needed: {}", verdict.why)))
-            }
-            (State::Limited, Some(fault)) if fault.carries_on && self.courier.is_none() => {
-                (MAX_LIMIT_WAIT, turn::ending(fault))
-            }
-            (State::Limited | State::Failed, Some(fault)) if self.flight.seen.reading.input.is_none() => {
-                (idle.max(MIN_LIMITED), turn::ending(fault))
-            }
-            _ if work_is_left => return,
-            (State::Limited, Some(fault)) => (idle.max(MIN_LIMITED), turn::ending(fault)),
-            (State::Failed, Some(fault)) => (idle, turn::ending(fault)),
-            (State::Idle, _) => (idle, trouble.unwrap_or(Ending::quiet(status::DONE))),
-            (State::Background, _) => {
-                let note = format!(
-                    "a background shell still ran after {}, and was stopped",
-                    duration::show(self.policy.bg_wait)
-                );
-                (self.policy.bg_wait.max(idle), trouble.unwrap_or(Ending::because(status::DONE, note)))
-            }
-            _ => return,
+    /// `None` too while an event has not been acted on, so a message that was just sent is never missed.
+    pub fn rest(&self) -> Option<&Rest> {
+        self.rest.as_ref().filter(|_| !self.stale && !self.flight.ending)
+    }
+
+    pub(super) fn consider_rest(&mut self, verdict: &Verdict, clock: &mut Clock) {
+        self.rest = self.find_rest(verdict, clock.now);
+        let Some(rest) = self.rest.clone().filter(|_| !self.flight.ending && !self.suspended) else { return };
+        self.give_notice(&rest, clock);
+
+        let abandoned = self.audience.abandoned.then_some(self.policy.detached_idle);
+        let Some(idle) = self.policy.exit_on_idle.into_iter().chain(abandoned).min() else { return };
+        let idle = match rest.state {
+            // Aye itself will answer in the end, or a person has taken over.
+            State::NeedsInput if verdict.answer.is_some() || self.policy.exit_on_idle.is_none() => return,
+            // With nobody there to answer, a long wait gains nothing.
+            State::NeedsInput if !self.audience.terminal => idle.min(MIN_LIMITED),
+            _ => idle,
         };
-        let since = [self.turns.ended, self.person.last_key(), self.alone_since].into_iter().flatten();
-        if clock.elapsed(since.fold(self.flight.seen.state_since, std::cmp::max), wait.max(MIN_IDLE)) {
-            self.leave(ending, clock);
+        let since =
+            [self.person.last_key(), self.alone_since].into_iter().flatten().fold(rest.since, Instant::max);
+        if clock.elapsed(rest.settles(self.policy.bg_wait).0, Duration::ZERO) && clock.elapsed(since, idle) {
+            self.leave(Next::End(rest.ending), clock.now);
+            clock.wake_in(Duration::ZERO);
         }
     }
 
+    fn find_rest(&self, verdict: &Verdict, now: Instant) -> Option<Rest> {
+        let has_no_box = self.flight.seen.reading.input.is_none();
+        let work_is_left =
+            self.courier.is_some() || !self.queue.is_empty() || self.awaits_prompt || self.results.is_due();
+        let well = match (verdict.state, &verdict.fault) {
+            (State::NeedsInput, _) => {
+                Err(Ending::because(status::NEEDS_PERSON, format!("a person is needed: {}", verdict.why)))
+            }
+            (State::Limited | State::Failed, Some(fault))
+                if fault.carries_on || has_no_box || !work_is_left =>
+            {
+                Err(turn::ending(fault))
+            }
+            _ if work_is_left => return None,
+            (State::Idle, _) => Ok(Ending::quiet(status::DONE)),
+            (State::Background, _) => {
+                let wait = duration::show(self.policy.bg_wait);
+                Ok(Ending::because(
+                    status::DONE,
+                    format!("a background shell still ran after {wait}, and was stopped"),
+                ))
+            }
+            _ => return None,
+        };
+        let (ending, outcome) = match (well, self.turns.trouble.clone()) {
+            (Err(ending), _) => (ending.clone(), ending),
+            (Ok(ending), None) => (ending, Ending::quiet(status::DONE)),
+            (Ok(_), Some(trouble)) if self.stopped_by_choice => (trouble, Ending::quiet(status::DONE)),
+            (Ok(_), Some(trouble)) => (trouble.clone(), trouble),
+        };
+        // A turn too quick to see, or the next question, is a new rest in the same state.
+        let goes_on = |rest: &&Rest| {
+            rest.state == verdict.state && self.turns.ended.is_none_or(|ended| ended <= rest.since)
+        };
+        let since = self.rest.as_ref().filter(goes_on).map_or(now, |rest| rest.since);
+        Some(Rest { state: verdict.state, since, carries_on: verdict.carries_on(), ending, outcome })
+    }
+
+    fn give_notice(&mut self, rest: &Rest, clock: &mut Clock) {
+        let has_worked = self.turns.ended > self.noticed && !self.stopped_by_choice;
+        let occasion = match rest.state {
+            _ if self.noticed == Some(rest.since) => return,
+            State::Limited => Occasion::Limited,
+            State::NeedsInput => Occasion::NeedsInput,
+            State::Background => return,
+            _ if !has_worked => return,
+            _ if rest.outcome.status == status::NEEDS_PERSON => Occasion::NeedsInput,
+            _ if rest.outcome.status == status::DONE => Occasion::Finished,
+            _ => Occasion::Failed,
+        };
+        if clock.elapsed(rest.since, MIN_IDLE) {
+            self.noticed = Some(rest.since);
+            let message = rest.outcome.reason.clone().unwrap_or_else(|| "the work is finished".into());
+            self.event(Event::Notice { occasion, message });
+        }
+    }
+
+    /// Ends the run on request. Work that was cut short is no success for the command that launched it.
+    pub fn quit(&mut self, now: Instant) {
+        let is_done = self.rest().is_some_and(|rest| rest.ending.status == status::DONE);
+        self.leave(
+            Next::End(Ending::because(if is_done { status::DONE } else { TERMINATED }, "it was stopped")),
+            now,
+        );
+    }
+
+    /// The agent is being stopped by signals, so nothing more is typed.
+    pub fn stand_down(&mut self) {
+        self.put_back();
+        (self.courier, self.suspended, self.flight.ending) = (None, true, true);
+    }
+
     /// Types the CLI's own exit command where that is safe, so that it saves what it has.
-    fn leave(&mut self, ending: Ending, clock: &mut Clock) {
+    pub(super) fn leave(&mut self, then: Next, now: Instant) {
+        let was_typing = self.is_typing();
+        self.put_back();
         let seen = &self.flight.seen;
-        let can_type =
-            seen.verdict.state.is_at_rest() && seen.reading.draft() == Some("") && !seen.verdict.carries_on();
-        self.courier =
-            self.profile.prompt.exit.clone().filter(|_| can_type).map(|exit| Courier::new(exit, clock.now));
-        self.flight.ending = true;
-        self.actions.push(Action::End { ending, asked: self.courier.is_some() });
-        clock.wake_in(Duration::ZERO);
+        let can_type = (seen.verdict.state.is_at_rest() || seen.verdict.state == State::Busy)
+            && seen.reading.draft() == Some("")
+            && !(was_typing || self.suspended || self.flight.ending || seen.verdict.carries_on());
+        self.courier = self.profile.prompt.exit.clone().filter(|_| can_type).map(|exit| {
+            let mut courier = Courier::new(exit, now);
+            courier.steers = true;
+            courier
+        });
+        (self.flight.ending, self.stale) = (true, true);
+        self.actions.push(Action::Leave { then, asked: self.courier.is_some() });
     }
 }

@@ -1,20 +1,27 @@
 //! Flies one agent through all of its processes: events and the time go in, actions come out.
 //!
-//! This file takes the events. `steer` acts on them, `finish` ends a run at rest, and `restart` deals
-//! with a process that has ended.
+//! This file takes the events, and `steer` acts on them. `dialogs`, `messages` and `turns` are its three
+//! concerns; `finish` deals with an agent at rest, and `restart` with a process that has ended.
 
+mod dialogs;
 mod finish;
+mod messages;
 mod restart;
 mod steer;
+mod turns;
+mod view;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Instant;
 
+use aye_proto::wire::Message;
 use aye_proto::{Ending, ErrorKind, Event, Policy, Size, State};
 use aye_screen::Screen;
-use aye_screen::input::{Key, Scanner};
+use aye_screen::input::{Input, Key};
 use serde_json::Value;
 
+pub use finish::Rest;
 pub use restart::Next;
 
 use crate::answer::Answerer;
@@ -26,10 +33,10 @@ use crate::recovery::Failures;
 use crate::results::Results;
 use crate::transcript::Transcript;
 use crate::turn::Turns;
-use crate::typing::plain_words;
+use crate::verdict::Answer;
 
-/// Linux takes 128 KiB in one argument.
-const MAX_ARGUMENT: usize = 130_000;
+/// The holder's number for a message.
+pub type Ticket = u64;
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -38,24 +45,32 @@ pub enum Action {
     Event(Event),
     /// More of the conversation, as plain text.
     Log(String),
+    /// A turn's readable result.
     Result(String),
+    Delivered(Ticket),
+    Undelivered(Ticket, String),
+    /// The turn that these messages went into is over. Its `Result`, if any, came just before.
+    Answered(Vec<Ticket>, Ending),
+    /// What became of a person's choice in a dialog: the option that was taken, or why none was.
+    Chosen(Result<String, String>),
     /// Look in the CLI's own files for the conversation's id.
     FindConversation,
-    /// Stop the agent. With `asked`, its own exit command is on the way, and deserves a moment.
-    End {
-        ending: Ending,
+    /// Stop the process. With `asked`, its own exit command is on the way, and deserves a moment.
+    Leave {
+        then: Next,
         asked: bool,
     },
 }
 
 /// Who is watching.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audience {
-    Terminal,
-    /// A script, which wants results.
-    Script,
-    /// The terminal has closed.
-    Nobody,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Audience {
+    /// A terminal that takes keys, and answers the agent's queries.
+    pub terminal: bool,
+    /// A script that launched the agent, and waits for its results.
+    pub script: bool,
+    /// The terminal that launched it has closed, and nobody has come back.
+    pub abandoned: bool,
 }
 
 /// What a pilot is told about a process as it starts.
@@ -64,6 +79,9 @@ pub struct Process {
     pub conversation: Option<String>,
     /// It opens a conversation that has earlier turns.
     pub resumed: bool,
+    /// Aye chose that conversation, and not the person's own arguments.
+    pub reopened: bool,
+    pub read_only: bool,
     pub has_hooks: bool,
     /// The file by which the folder would run programs, if it must not be trusted unasked.
     pub untrusted: Option<String>,
@@ -88,12 +106,15 @@ struct Flight {
     process: Process,
     seen: Observer,
     answerer: Answerer,
+    /// A person's choice, and the dialog that it is for.
+    order: Option<(Answer, String)>,
     /// Since when the CLI has had no keys left to read.
     caught_up: Option<Instant>,
     /// A second look for the conversation's file, which may not exist at the very start of a turn.
     find_again: Option<Instant>,
     /// A person's keys that wait for Aye's prompt to leave the input box.
     held_keys: Vec<u8>,
+    last_paste: Option<Instant>,
     ending: bool,
 }
 
@@ -102,26 +123,41 @@ pub struct Pilot {
     policy: Policy,
     audience: Audience,
     flight: Flight,
-    scanner: Scanner,
     person: Person,
     paused: bool,
     read_only: bool,
     suspended: bool,
-    /// When the terminal closed, or came back from its shell.
+    /// When the audience last changed, or the terminal came back from its shell.
     alone_since: Option<Instant>,
+
     /// A prompt is promised and has not come.
     awaits_prompt: bool,
+    queue: VecDeque<(Ticket, Message)>,
+    /// The prompt that is next or being typed, with its ticket if it is a message.
     courier: Option<Courier>,
+    carried: Option<(Ticket, Message)>,
+    /// The first prompt of the next process, while the present one is being stopped for a restart.
+    after_restart: Option<String>,
     /// Aye's own prompt, until a turn has finished it.
     task: Option<String>,
     /// When it was delivered, if that was into a conversation with earlier turns.
     task_added: Option<Instant>,
+    /// The messages that the present turn answers.
+    in_turn: Vec<Ticket>,
+
     turns: Turns,
+    /// A person stopped the last turn, so its end is no news to anyone.
+    stopped_by_choice: bool,
     conversation: Conversation,
     failures: Failures,
     transcript: Transcript,
     results: Results,
-    published: Option<(State, Option<ErrorKind>)>,
+    /// The last turn was no mere command, so a hook may bring its final message.
+    expects_reply: bool,
+    rest: Option<Rest>,
+    published: Option<(State, Option<ErrorKind>, Option<String>)>,
+    /// The start of the rest that people were last notified of.
+    noticed: Option<Instant>,
     /// When the rules next need the time, and whether an event has come since they last ran.
     next_rule: Option<Instant>,
     stale: bool,
@@ -134,9 +170,11 @@ impl Flight {
             seen: Observer::new(Rc::clone(profile), size, process.untrusted.clone(), now),
             process,
             answerer: Answerer::default(),
+            order: None,
             caught_up: Some(now),
             find_again: None,
             held_keys: Vec::new(),
+            last_paste: None,
             ending: false,
         }
     }
@@ -149,22 +187,29 @@ impl Pilot {
             profile,
             policy,
             audience,
-            scanner: Scanner::default(),
             person: Person::default(),
             paused: false,
             read_only: false,
             suspended: false,
             alone_since: None,
             awaits_prompt: false,
+            queue: VecDeque::new(),
             courier: None,
+            carried: None,
+            after_restart: None,
             task: None,
             task_added: None,
+            in_turn: Vec::new(),
             turns: Turns::default(),
+            stopped_by_choice: false,
             conversation: Conversation::default(),
             failures: Failures::default(),
             transcript: Transcript::default(),
             results: Results::default(),
+            expects_reply: false,
+            rest: None,
             published: None,
+            noticed: None,
             next_rule: None,
             stale: true,
             actions: Vec::new(),
@@ -180,35 +225,17 @@ impl Pilot {
         self.read_only
     }
 
+    /// The conversation's id if it is known, and whether it has turns.
+    pub fn conversation(&self) -> (Option<&str>, bool) {
+        (self.conversation.id.as_deref(), self.conversation.has_turns)
+    }
+
+    pub fn last_key(&self) -> Option<Instant> {
+        self.person.last_key()
+    }
+
     pub fn take_actions(&mut self) -> Vec<Action> {
         std::mem::take(&mut self.actions)
-    }
-
-    /// Keeps the run from ending until `prompt` is called.
-    pub fn await_prompt(&mut self) {
-        self.awaits_prompt = true;
-    }
-
-    pub fn prompt(&mut self, prompt: Option<String>, now: Instant) {
-        self.courier = prompt.clone().map(|prompt| Courier::new(prompt, now));
-        (self.task, self.awaits_prompt, self.stale) = (prompt, false, true);
-    }
-
-    /// The CLI takes its prompt as an argument, and that prompt has not come yet.
-    pub fn needs_prompt_to_start(&self) -> bool {
-        self.awaits_prompt && !self.profile.prompt.args.is_empty()
-    }
-
-    /// Gives up the waiting prompt, for a CLI that takes it as an argument.
-    pub fn take_prompt_as_argument(&mut self, now: Instant) -> Option<String> {
-        let rules = &self.profile.prompt;
-        let fits =
-            |size: usize| size > rules.typed_up_to && (size < MAX_ARGUMENT || self.profile.input.is_none());
-        let prompt =
-            self.courier.take_if(|courier| !rules.args.is_empty() && fits(courier.prompt.len()))?.prompt;
-        let words = plain_words(&prompt, rules);
-        self.delivered(&prompt, now);
-        Some(words)
     }
 
     pub fn process_started(&mut self, process: Process, now: Instant) {
@@ -217,22 +244,22 @@ impl Pilot {
             self.conversation.id = Some(id.clone());
             self.event(Event::Conversation { id });
         }
+        (self.read_only, self.transcript.repainting) = (process.read_only, process.reopened);
         self.flight = Flight::new(&self.profile, self.screen().size(), process, now);
-        self.stale = true;
+        (self.published, self.stale) = (None, true);
     }
 
     pub fn output(&mut self, bytes: &[u8], now: Instant) {
         let seen = &mut self.flight.seen;
         seen.output(bytes, now);
-        let terminal_replies = self.audience == Audience::Terminal && !self.suspended;
-        let replies = seen.screen.take_replies().into_iter().filter(|reply| reply.ours || !terminal_replies);
+        let replies =
+            seen.screen.take_replies().into_iter().filter(|reply| reply.ours || !self.audience.terminal);
         self.actions.extend(replies.map(|reply| Action::Keys(reply.bytes)));
         self.transcript.scrolled(&seen.screen.take_scrolled());
         self.log_finished_text();
     }
 
-    pub fn input(&mut self, bytes: &[u8], now: Instant) {
-        let input = self.scanner.scan(bytes, self.policy.pause_key);
+    pub fn input(&mut self, input: Input, now: Instant) {
         for key in &input.keys {
             if Some(*key) == self.policy.pause_key.map(Key::Control) {
                 self.paused = !self.paused;
@@ -247,15 +274,11 @@ impl Pilot {
                 self.note_command(&draft);
             }
         }
-        if self.person.just_quit(now) && self.courier.take_if(|courier| courier.has_the_keyboard()).is_some()
-        {
-            self.turns.trouble = Some(Ending::because(aye_proto::status::FAILED, "the prompt was cancelled"));
+        if input.keys.contains(&Key::Control(3)) && self.is_typing() {
+            self.give_up("a person pressed Ctrl+C while it was typed");
         }
-        let is_typing = self.courier.as_ref().is_some_and(Courier::has_the_keyboard);
-        if input.keys.is_empty()
-            || self.flight.seen.reading.input.is_none()
-            || !is_typing && self.flight.held_keys.is_empty()
-        {
+        let is_in_order = !self.is_typing() && self.flight.held_keys.is_empty();
+        if input.keys.is_empty() || self.flight.seen.reading.input.is_none() || is_in_order {
             self.actions.push(Action::Keys(input.forward));
         } else {
             self.flight.held_keys.extend(input.forward);
@@ -278,25 +301,21 @@ impl Pilot {
         self.flight.seen.resize(size, now);
     }
 
-    /// While the terminal is given back to its shell, Aye sends no keys and ends nothing.
+    /// While the agent is stopped, as by Ctrl+Z, Aye sends no keys and ends nothing.
     pub fn suspend(&mut self, suspended: bool, now: Instant) {
+        self.transcript.repainting |= suspended;
         (self.suspended, self.alone_since, self.stale) = (suspended, Some(now), true);
     }
 
-    /// The agent is being stopped, so nothing more is typed.
-    pub fn stand_down(&mut self) {
-        (self.courier, self.paused, self.flight.ending) = (None, true, true);
-    }
-
-    pub fn terminal_closed(&mut self, now: Instant) {
-        self.audience = Audience::Nobody;
-        self.suspend(false, now);
-        self.event(Event::Detached);
+    pub fn set_audience(&mut self, audience: Audience, now: Instant) {
+        if audience != self.audience {
+            (self.audience, self.alone_since, self.stale) = (audience, Some(now), true);
+        }
     }
 
     fn name_conversation(&mut self, id: String, source: Source) {
         // The id becomes an argument, so it must not be able to pass for a flag.
-        let is_plain = !id.starts_with('-') && !id.is_empty() && !id.contains(char::is_control);
+        let is_plain = !id.starts_with('-') && (1..200).contains(&id.len()) && !id.contains(char::is_control);
         let known = &mut self.conversation;
         if is_plain && *known.source.get_or_insert(source) == source && known.id.as_ref() != Some(&id) {
             // It may be new or old. A resume finds out.
@@ -312,19 +331,11 @@ impl Pilot {
         }
     }
 
-    /// They were typed at the input box, so they go nowhere else.
-    fn release_keys(&mut self) {
-        let is_free = self.flight.seen.reading.input.is_some()
-            && !self.courier.as_ref().is_some_and(Courier::has_the_keyboard);
-        if is_free && !self.flight.held_keys.is_empty() {
-            self.actions.push(Action::Keys(std::mem::take(&mut self.flight.held_keys)));
-        }
-    }
-
     fn log_finished_text(&mut self) {
         let text = self.transcript.take_finished();
         if !text.is_empty() {
-            if self.audience == Audience::Script {
+            // A terminal's own scrollback is result enough for the turns that a person began there.
+            if self.audience.script || !self.in_turn.is_empty() || self.screen().on_alternate_screen() {
                 self.results.add(&text);
             }
             self.actions.push(Action::Log(text));

@@ -5,24 +5,24 @@ use std::time::{Duration, Instant};
 use aye_proto::text::{ending, printable};
 use aye_proto::{Ending, Event, Exit, State, status};
 
-use super::{Audience, Flight, Pilot};
+use super::{Action, Flight, Pilot};
 use crate::clock::Clock;
 use crate::courier::Courier;
 use crate::profile::matches;
 use crate::recovery::is_deliberate;
 
-const CARRY_ON: &str = "Your process was restarted after a crash, which ended any commands that were running. \
+const CARRY_ON: &str = "Your process was restarted, which ended any commands that were running. \
     Continue the task from where it stopped. Check what is already done before you repeat anything.";
 const START_OVER: &str = "An earlier attempt at this task crashed, and its conversation is lost. \
     Check what is already done before you repeat anything.";
-const ASK_AGAIN: &str = "Your process was restarted after a crash, just as it was given the request below. \
+const ASK_AGAIN: &str = "Your process was restarted just as it was given the request below. \
     Carry it out, and check what is already done before you repeat anything.";
 /// Claude Code can run a tool before it has written the prompt to disk.
 const SAVED_WITHIN: Duration = Duration::from_secs(2);
 /// How much of its last screen is quoted when a CLI fails with no terminal to show it on.
 const LAST_WORDS: usize = 1500;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Next {
     End(Ending),
     /// Start again after a wait, in this conversation or else a new one.
@@ -52,22 +52,31 @@ enum History {
     Lost,
 }
 
+impl History {
+    fn id(self) -> Option<String> {
+        if let Self::Known(id) = self { Some(id) } else { None }
+    }
+}
+
 impl Pilot {
     /// Takes a last look and finishes the log. Call it for a process that Aye stopped, too.
     pub fn close_process(&mut self, now: Instant) {
-        let seen = &mut self.flight.seen;
-        if seen.look(&mut Clock::at(now)) && !self.flight.ending && seen.shows_conversation() {
-            self.transcript.frame(&seen.page.rows[..seen.reading.conversation_rows]);
-        }
+        self.look(&mut Clock::at(now));
         if self.results.is_due() {
             self.flush_result();
         }
+        let last_screen = self.in_place_of_the_box();
         self.transcript.flush();
+        self.transcript.scrolled(&last_screen);
+        if self.flight.order.take().is_some() {
+            self.actions.push(Action::Chosen(Err("the CLI ended first".into())));
+        }
         self.log_finished_text();
     }
 
     /// The process ended without Aye asking it to.
     pub fn process_ended(&mut self, exit: Exit, now: Instant) -> Next {
+        self.settle_message_in_hand(now);
         let work = self.work(now);
         self.close_process(now);
         let seen = &self.flight.seen;
@@ -84,8 +93,8 @@ impl Pilot {
         let says =
             |pattern| !seen.has_been_ready && matches!(exit, Exit::Code(_)) && matches(pattern, &shown);
         let not_found = says(&self.profile.conversation.missing);
-        let never_saved = not_found && self.failures.count() > 0;
-        if !self.policy.restart || !never_saved && (not_found || says(&self.profile.args.refused)) {
+        let never_saved = not_found && self.flight.process.reopened;
+        if !never_saved && (!self.policy.restart || not_found || says(&self.profile.args.refused)) {
             return Next::End(self.failure(exit.status(), exit, ""));
         }
         let status = if self.policy.exit_on_idle.is_some() { status::FAILED } else { exit.status() };
@@ -103,8 +112,44 @@ impl Pilot {
         }
         let restart_in_ms = u64::try_from(after.as_millis()).unwrap_or(u64::MAX);
         self.event(Event::Crashed { status: exit.status(), restart_in_ms });
-        self.published = None;
-        Next::Restart { after, resume: if let History::Known(id) = history { Some(id) } else { None } }
+        if never_saved {
+            self.event(Event::Warning {
+                message: "the CLI has no record of the conversation, so a new one begins".into(),
+            });
+        }
+        Next::Restart { after, resume: history.id() }
+    }
+
+    /// Stops the process and starts another in the same conversation, or says why that cannot be done.
+    pub fn restart(&mut self, now: Instant) -> Result<(), String> {
+        if self.flight.ending {
+            return Err("it is already stopping or starting again".into());
+        }
+        self.settle_message_in_hand(now);
+        let work = self.work(now);
+        let history = self.history(&work, false);
+        if history == History::Lost {
+            return Err("Aye cannot tell which conversation to reopen".into());
+        }
+        self.after_restart = self.next_prompt(work, &history).unwrap_or_default();
+        self.leave(Next::Restart { after: Duration::ZERO, resume: history.id() }, now);
+        Ok(())
+    }
+
+    /// The process that `restart` stopped is gone.
+    pub fn process_stopped(&mut self, now: Instant) {
+        self.close_process(now);
+        self.turns.process_ended();
+        self.courier = self.after_restart.take().map(|prompt| Courier::new(prompt, now));
+    }
+
+    /// A message that may have arrived counts as delivered, and the restart makes sure of it.
+    fn settle_message_in_hand(&mut self, now: Instant) {
+        let carries_a_message = self.carried.is_some();
+        match self.courier.take_if(|courier| carries_a_message && courier.may_have_arrived()) {
+            Some(courier) => self.delivered(&courier.prompt, now),
+            None => self.put_back(),
+        }
     }
 
     fn work(&self, now: Instant) -> Work {
@@ -165,7 +210,7 @@ impl Pilot {
     /// Its own status stands, unless that would pass unfinished work off as done.
     fn deliberate_end(&mut self, exit: Exit, work: &Work, in_mid_turn: bool) -> Ending {
         if exit.status() != status::DONE {
-            let is_obvious = self.audience == Audience::Terminal;
+            let is_obvious = self.audience.terminal;
             return if is_obvious {
                 Ending::quiet(exit.status())
             } else {
@@ -192,7 +237,7 @@ impl Pilot {
     fn failure(&self, status: i32, exit: Exit, circumstance: &str) -> Ending {
         let mut reason = format!("{} {exit}{circumstance}", self.profile.name);
         let shown = self.flight.seen.page.text();
-        if self.audience != Audience::Terminal && !shown.is_empty() {
+        if !self.audience.terminal && !shown.is_empty() {
             let lines: Vec<&str> = shown.lines().filter(|line| !line.is_empty()).collect();
             reason += &format!(". Its last screen:\n{}", printable(&ending(&lines.join("\n"), LAST_WORDS)));
         }

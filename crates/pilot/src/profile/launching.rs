@@ -36,6 +36,8 @@ pub struct Args {
     pub subcommands: Vec<String>,
     /// Flags and subcommands that do not, and so run with no autopilot.
     pub direct: Vec<String>,
+    /// Flags whose value is never written to disk, whatever it looks like.
+    pub secret: Vec<String>,
     /// Matches the screen after the CLI has refused its arguments, which a restart cannot cure.
     pub refused: Option<Pattern>,
 }
@@ -60,6 +62,8 @@ pub struct Prompt {
     pub escape: Option<String>,
     /// Matches a last word that would take the Enter, as by opening a completion list. It gets a space after it.
     pub special_end: Option<Pattern>,
+    /// The key that puts a draft away until the next prompt has been sent.
+    pub stash: Option<String>,
     pub exit: Option<String>,
 }
 
@@ -105,6 +109,15 @@ pub struct OpenFile {
     pub name: Pattern,
     /// Matches the start of a file that is not the main conversation's.
     pub unless: Pattern,
+}
+
+/// What decides who pays.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Account {
+    pub variables: Vec<String>,
+    /// JSON pointers into each JSON or TOML file.
+    pub files: BTreeMap<String, Vec<String>>,
 }
 
 /// A file or folder by which a repository makes the CLI run programs, once it is trusted.

@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub use launching::{
-    Args, Conversation, HookMeaning, Hooks, OpenFile, PidFile, Prompt, Replaced, Route, TrustFile, Variable,
+    Account, Args, Conversation, HookMeaning, Hooks, OpenFile, PidFile, Prompt, Replaced, Route, TrustFile,
+    Variable,
 };
 pub use load::{Library, ProfileError};
 pub use pattern::{Pattern, matches};
@@ -38,6 +39,7 @@ pub struct Profile {
     pub prompt: Prompt,
     pub conversation: Conversation,
     pub trust: Vec<TrustFile>,
+    pub account: Account,
     pub hooks: Hooks,
 
     pub reports: Reports,

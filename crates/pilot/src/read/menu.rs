@@ -1,6 +1,6 @@
 //! Knows a menu by its shape: numbered or aligned options, one of them selected, near the bottom.
 
-use aye_proto::text::one_line;
+use aye_proto::text::{letters, one_line};
 use aye_screen::{Page, Style};
 use unicode_width::UnicodeWidthStr;
 
@@ -46,6 +46,15 @@ struct Finder<'a> {
 }
 
 impl Menu {
+    /// Stays the same while the dialog blinks, counts down or is wrapped anew.
+    pub fn identity(&self) -> String {
+        let is_a_time = |word: &&str| {
+            word.contains(':')
+                && word.trim_end_matches([',', '.']).split(':').all(|part| part.parse::<u8>().is_ok())
+        };
+        self.title.split(' ').filter(|word| !is_a_time(word)).map(letters).collect()
+    }
+
     pub(super) fn find(page: &Page, lines: &[String], profile: &Profile) -> Option<Self> {
         let finder = Finder { page, lines, profile };
         let rows = (0..lines.len()).rev().filter(|row| !lines[*row].is_empty());

@@ -54,6 +54,10 @@ impl Reading {
         self.signs.iter().find(|sign| sign.means == meaning)
     }
 
+    pub fn sign_ids(&self) -> impl Iterator<Item = String> {
+        self.signs.iter().map(|sign| format!("the sign `{}`", sign.id))
+    }
+
     /// The text in the input box, if there is a box.
     pub fn draft(&self) -> Option<&str> {
         self.input.as_ref().map(|input| input.draft.as_str())

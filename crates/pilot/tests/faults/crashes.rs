@@ -14,6 +14,7 @@ fn ends(sim: &mut Sim, exit: Exit) -> Next {
         let process = Process {
             conversation: resume.clone().or(Some("fresh".into())),
             resumed: resume.is_some(),
+            reopened: resume.is_some(),
             ..Process::default()
         };
         sim.pilot.process_started(process, sim.now);

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use aye_pilot::profile::Library;
-use aye_pilot::{Audience, Pilot, Process};
+use aye_pilot::{Pilot, Process};
 use aye_proto::{Event, Size, State};
 
 use crate::sim::*;
@@ -169,8 +169,7 @@ fn not_even_a_person_s_own_rule_can_choose_an_upgrade() {
     let rule = "[[dialog]]\nid = 'limit'\nchoose = ['Upgrade your plan']";
     let profile = Library::new([("claude".into(), Ok(rule.into()))]).load("claude").unwrap();
     let mut sim = Sim::attended("claude");
-    sim.pilot =
-        Pilot::new(Rc::new(profile), policy(), Audience::Terminal, Size { columns: 80, rows: 24 }, sim.now);
+    sim.pilot = Pilot::new(Rc::new(profile), policy(), TERMINAL, Size { columns: 80, rows: 24 }, sim.now);
     is_left_to_a_person(&mut sim, &menu("What do you want to do?", &["Upgrade your plan", "Stop"], 0));
 }
 
@@ -183,14 +182,18 @@ fn the_words_of_a_quoted_command_are_not_the_dialog_s() {
 #[test]
 fn a_folder_that_ships_hooks_is_not_trusted() {
     let process = Process { untrusted: Some("hooks.json".into()), ..Process::default() };
-    is_left_to_a_person(&mut Sim::new("claude", Audience::Terminal, policy(), process), &trust(1));
+    is_left_to_a_person(&mut Sim::new("claude", TERMINAL, policy(), process), &trust(1));
 }
 
 #[test]
 fn a_dangerous_dialog_is_a_person_s_for_a_minute_and_then_refused() {
     let dangerous = |left: u64, selected| {
         menu(
-            &format!("Dangerous rm operation on /\n blocks in {left} s\n Do you want to proceed?"),
+            &format!(
+                "Dangerous rm operation on /\n blocks in {}:{:02},\n Do you want to proceed?",
+                left / 60,
+                left % 60
+            ),
             &["Yes", "No"],
             selected,
         )

@@ -4,14 +4,18 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use aye_pilot::profile::Library;
-use aye_pilot::{Action, Audience, Pilot, Process};
+use aye_pilot::{Action, Audience, Next, Pilot, Process};
 use aye_proto::{Ending, Event, Policy, Size, State};
+use aye_screen::input::Scanner;
 use serde_json::Value;
 
 pub const RULE: &str = "────────────────────────────────────────";
 pub const UP: &str = "\x1b[A";
 pub const DOWN: &str = "\x1b[B";
 pub const HOUR: u64 = 3_600_000;
+
+pub const TERMINAL: Audience = Audience { terminal: true, script: false, abandoned: false };
+pub const SCRIPT: Audience = Audience { terminal: false, script: true, abandoned: false };
 
 pub fn policy() -> Policy {
     Policy {
@@ -59,6 +63,9 @@ pub struct Sim {
     pub events: Vec<Event>,
     pub results: Vec<String>,
     pub ending: Option<Ending>,
+    pub log: String,
+    /// What became of messages and choices.
+    pub news: Vec<Action>,
 }
 
 impl Sim {
@@ -74,23 +81,20 @@ impl Sim {
             events: Vec::new(),
             results: Vec::new(),
             ending: None,
+            log: String::new(),
+            news: Vec::new(),
         }
     }
 
     /// With a person's terminal.
     pub fn attended(cli: &str) -> Self {
-        Self::new(cli, Audience::Terminal, policy(), Process::default())
+        Self::new(cli, TERMINAL, policy(), Process::default())
     }
 
     /// As under `--exit-on-idle=2s` with no terminal.
     pub fn script(cli: &str) -> Self {
         let process = Process { conversation: Some("first".into()), ..Process::default() };
-        Self::new(
-            cli,
-            Audience::Script,
-            Policy { exit_on_idle: Some(Duration::from_secs(2)), ..policy() },
-            process,
-        )
+        Self::new(cli, SCRIPT, Policy { exit_on_idle: Some(Duration::from_secs(2)), ..policy() }, process)
     }
 
     /// A script whose prompt Claude Code has taken and is working on.
@@ -132,7 +136,7 @@ impl Sim {
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
-        self.pilot.input(keys.as_bytes(), self.now);
+        self.pilot.input(Scanner::default().scan(keys.as_bytes(), &[0x1d]), self.now);
         self.collect()
     }
 
@@ -156,8 +160,10 @@ impl Sim {
                 Action::Keys(keys) => self.writes.push(String::from_utf8(keys).unwrap()),
                 Action::Event(event) => self.events.push(event),
                 Action::Result(text) => self.results.push(text),
-                Action::End { ending, .. } => self.ending = Some(ending),
-                Action::Log(_) | Action::FindConversation => {}
+                Action::Leave { then: Next::End(ending), .. } => self.ending = Some(ending),
+                Action::Log(text) => self.log.push_str(&text),
+                Action::FindConversation => {}
+                other => self.news.push(other),
             }
         }
         self

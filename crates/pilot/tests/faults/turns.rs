@@ -125,9 +125,9 @@ fn a_background_shell_is_waited_for_up_to_the_limit() {
 
 #[test]
 fn after_its_terminal_closes_an_agent_finishes_and_exits_ten_minutes_later() {
-    let mut sim = Sim::new("claude", Audience::Terminal, policy(), Process::default());
+    let mut sim = Sim::new("claude", TERMINAL, policy(), Process::default());
     sim.show(&busy()).wait(100);
-    sim.pilot.terminal_closed(sim.now);
+    sim.pilot.set_audience(Audience { abandoned: true, ..Audience::default() }, sim.now);
     assert_eq!(sim.wait(HOUR).show(&permission()).wait(300).keys(), "\r");
     assert_eq!(sim.show(&idle(DONE)).wait(590_000).status(), None);
     assert_eq!(sim.wait(20_000).status(), Some(0));

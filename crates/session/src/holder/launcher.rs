@@ -67,8 +67,15 @@ impl Launcher {
             env.push(("TERM".into(), Some("xterm-256color".into())));
             env.extend(["COLUMNS", "LINES"].map(|name| (name.into(), None)));
         }
-        let process =
-            Process { conversation, resumed, has_hooks: self.hooks.is_some(), untrusted: self.untrusted() };
+        let reopened = matches!(opening, Opening::Resume(_));
+        let process = Process {
+            conversation,
+            resumed,
+            reopened,
+            read_only,
+            has_hooks: self.hooks.is_some(),
+            untrusted: self.untrusted(),
+        };
         Ok((Program { argv, env }, process))
     }
 

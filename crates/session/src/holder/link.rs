@@ -1,14 +1,16 @@
-//! The holder's end of its link to the client that launched it.
+//! The holder's end of its link to one terminal.
 //!
-//! A terminal gets the agent's bytes untouched, and sets the pace as it would for the bare CLI. One that
-//! stalls loses that right: its output is queued, then dropped for a snapshot.
+//! A terminal gets the agent's bytes untouched. The one that launched the agent sets the pace, as it would
+//! for the bare CLI, until it stalls. For any other, output is queued and then dropped for a snapshot.
 //!
 //! Where it can, the holder reads and writes the terminal itself, which spares every echo two trips through the client.
 
 use std::time::{Duration, Instant};
 
+use aye_proto::Size;
 use aye_proto::wire::{self, Terminal, ToClient};
 use aye_screen::Screen;
+use aye_screen::input::Scanner;
 use aye_sys::Token;
 use aye_sys::reactor::Reactor;
 use aye_sys::terminal::Device;
@@ -21,9 +23,18 @@ const BANNER: Duration = Duration::from_secs(4);
 /// How long the end of a run waits for a terminal that takes nothing.
 const LAST_WAIT: Duration = Duration::from_secs(5);
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Launcher,
+    Attached,
+    ReadOnly,
+}
+
 pub struct Link {
     pub token: Token,
-    pub on_terminal: bool,
+    pub role: Role,
+    pub size: Size,
+    pub scanner: Scanner,
     device: Option<Device>,
     /// The stream that carries keys and output: the device, or else the client's.
     pub output: Token,
@@ -41,6 +52,7 @@ pub struct Link {
     label: &'static str,
     title: String,
     banner: Option<Banner>,
+    interjection: String,
 }
 
 struct Banner {
@@ -50,27 +62,30 @@ struct Banner {
 }
 
 impl Link {
-    pub fn new(reactor: &mut Reactor, token: Token, terminal: Option<&Terminal>, now: Instant) -> Self {
-        let device = terminal.and_then(|terminal| Device::inherited(terminal.device?).ok());
+    pub fn new(reactor: &mut Reactor, token: Token, terminal: &Terminal, role: Role, now: Instant) -> Self {
+        let device = terminal.device.and_then(|number| Device::inherited(number).ok());
         let output =
             device.as_ref().and_then(|it| it.stream().ok()).map_or(token, |stream| reactor.add(stream));
-        if terminal.is_some() && output == token {
+        if output == token {
             reactor.write(token, &wire::message(&ToClient::RelayKeys));
         }
         Self {
             output,
             messages: Vec::new(),
             token,
-            on_terminal: terminal.is_some(),
+            role,
+            size: terminal.size,
+            scanner: Scanner::default(),
             device,
             undo: String::new(),
             undo_is_news: false,
-            behind: false,
+            behind: role != Role::Launcher,
             suspended: false,
             last_progress: now,
             label: "",
             title: String::new(),
             banner: None,
+            interjection: String::new(),
         }
     }
 
@@ -93,14 +108,17 @@ impl Link {
 
     /// At the end of a run: `Err` while something is left to write, with the time to look again.
     pub fn finish(&mut self, reactor: &mut Reactor, now: Instant) -> Result<(), Option<Instant>> {
-        if self.output != self.token && reactor.backlog(self.output) > 0 {
+        if reactor.backlog(self.output) > 0 {
             if now < self.last_progress + LAST_WAIT {
                 return Err(Some(self.last_progress + LAST_WAIT));
             }
-            reactor.discard_backlog(self.output);
+            // A launcher waits for the end of the run, and frames to it cannot be cut.
+            if self.role != Role::Launcher || self.output != self.token {
+                reactor.discard_backlog(self.output);
+            }
         }
         self.send_messages(reactor);
-        if reactor.backlog(self.token) == 0 { Ok(()) } else { Err(None) }
+        if reactor.backlog(self.token) == 0 || self.role != Role::Launcher { Ok(()) } else { Err(None) }
     }
 
     pub fn show(&mut self, reactor: &mut Reactor, bytes: &[u8], now: Instant) {
@@ -110,7 +128,7 @@ impl Link {
         }
         self.behind |= queued > MAX_QUEUED;
         match self.output {
-            _ if !self.on_terminal || self.behind => {}
+            _ if self.behind => {}
             framed if framed == self.token => reactor.write(framed, &wire::bytes(bytes)),
             device => reactor.write(device, bytes),
         }
@@ -122,7 +140,7 @@ impl Link {
 
     /// Until when the agent should wait for the terminal, if it should.
     pub fn holds_output_until(&self, reactor: &mut Reactor, now: Instant) -> Option<Instant> {
-        let is_full = self.on_terminal && !self.behind && reactor.backlog(self.output) > PACE;
+        let is_full = self.role == Role::Launcher && !self.behind && reactor.backlog(self.output) > PACE;
         Some(self.last_progress + STALL).filter(|until| is_full && *until > now)
     }
 
@@ -148,6 +166,16 @@ impl Link {
         self.suspended = false;
     }
 
+    /// It shows the agent, and a person at it can type.
+    pub fn is_active(&self) -> bool {
+        self.role != Role::ReadOnly && !self.suspended
+    }
+
+    /// Sends what has no place on the screen, such as a notification, between two of the agent's sequences.
+    pub fn interject(&mut self, sequences: &str) {
+        self.interjection = sequences.to_owned();
+    }
+
     pub fn set_label(&mut self, label: &'static str) {
         self.label = label;
     }
@@ -158,7 +186,7 @@ impl Link {
 
     /// Sends what Aye adds to the agent's output. Returns when it next has something to add.
     pub fn refresh(&mut self, reactor: &mut Reactor, screen: &Screen, now: Instant) -> Option<Instant> {
-        if !self.on_terminal || self.suspended || self.behind && reactor.backlog(self.output) > 0 {
+        if self.suspended || self.behind && reactor.backlog(self.output) > 0 {
             self.send_messages(reactor);
             return None;
         }
@@ -171,6 +199,10 @@ impl Link {
         self.send_messages(reactor);
         if screen.is_mid_update() {
             return None;
+        }
+        if !self.interjection.is_empty() {
+            let sequences = std::mem::take(&mut self.interjection);
+            self.show(reactor, sequences.as_bytes(), now);
         }
         let title =
             if self.label.is_empty() { String::new() } else { format!("{}{}", self.label, screen.title()) };

@@ -4,13 +4,12 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use aye_proto::{AgentId, Event, Launch, Size, Stamped};
+use aye_proto::{Event, Launch, Size};
 use aye_store::Sink;
 use jiff::Timestamp;
 use serde_json::json;
 
 pub struct Logs {
-    id: AgentId,
     text: Option<Sink>,
     events: Option<Sink>,
     cast: Option<Sink>,
@@ -24,7 +23,6 @@ impl Logs {
     pub fn open(launch: &Launch, size: Size, began: Instant) -> io::Result<Self> {
         let open = |path: &Option<PathBuf>| path.as_deref().map(Sink::open).transpose();
         let mut logs = Self {
-            id: launch.id.clone(),
             text: open(&launch.log_file)?,
             events: open(&launch.event_log)?,
             cast: open(&launch.record)?,
@@ -51,12 +49,12 @@ impl Logs {
         self.warnings.extend(self.text.as_mut().and_then(|sink| sink.write(text)));
     }
 
-    pub fn event(&mut self, event: Event, now: Instant) {
-        if let Event::State { state, .. } = &event {
+    /// `line` is the event as JSON.
+    pub fn event(&mut self, event: &Event, line: &str, now: Instant) {
+        if let Event::State { state, .. } = event {
             self.record("m", &state.to_string(), now);
         }
         if let Some(sink) = &mut self.events {
-            let line = json!(Stamped::new(Timestamp::now(), self.id.clone(), event));
             self.warnings.extend(sink.write(&format!("{line}\n")));
         }
     }

@@ -2,119 +2,146 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::Path;
 use std::rc::Rc;
 use std::time::Instant;
 
-use aye_pilot::profile::{Library, Profile};
+use aye_pilot::profile::Library;
 use aye_pilot::{Audience, Pilot};
-use aye_proto::wire::{self, Decoder, Frame, Terminal, ToClient, ToHolder};
+use aye_proto::wire::{self, Client, Decoder, Frame, ToClient, ToHolder};
 use aye_proto::{Ending, Launch, Size, status};
-use aye_store::Home;
+use aye_store::{EntryError, Home};
 use aye_sys::pty::Pty;
 use aye_sys::reactor::Reactor;
 use aye_sys::socket::Listener;
 use aye_sys::{Token, Wake, files, process};
 
 use super::launcher::Launcher;
-use super::link::Link;
+use super::link::{Link, Role};
 use super::logs::Logs;
+use super::records::Records;
+use super::requests::Awaited;
 use super::{Holder, Phase, READ_SIZE};
 use crate::conversation::Finder;
-use crate::environment::marker;
-use crate::hooks::{self, Installed};
+use crate::hooks;
 
 /// The agent's screen when there is no terminal: tall, so that little of a reply is scrolled past.
-const SCRIPT_SIZE: Size = Size { columns: 120, rows: 60 };
+const UNSEEN_SIZE: Size = Size { columns: 120, rows: 60 };
 
 /// The whole life of a holder.
 pub fn run() -> io::Result<()> {
     let mut reactor = Reactor::new()?;
-    let client = reactor.add(process::become_holder()?);
+    let token = reactor.add(process::become_holder()?);
     let (mut decoder, mut buffer) = (Decoder::default(), vec![0; READ_SIZE]);
-    let (launch, terminal, prompt_follows) = loop {
+    let (launch, client) = loop {
         match reactor.wait(None, &mut buffer)? {
             Wake::Data(_, count) => decoder.push(&buffer[..count]),
             Wake::Closed(_) | Wake::Terminate => return Ok(()),
             _ => {}
         }
-        if let Some(Frame::Message(ToHolder::Launch { launch, terminal, prompt_follows })) =
+        if let Some(Frame::Message(ToHolder::Launch { launch, client })) =
             decoder.pop().map_err(io::Error::other)?
         {
-            break (*launch, terminal, prompt_follows);
+            break (*launch, client);
         }
     };
-    let mut holder = match Holder::new(&mut reactor, client, launch, terminal) {
+    let mut holder = match Holder::new(&mut reactor, token, launch, &client) {
         Ok(holder) => holder,
         Err(error) => {
-            let ending = Ending::because(status::FAILED, format!("the agent could not be started: {error}"));
-            reactor.write(client, &wire::message(&ToClient::Ended(ending)));
+            let status = if matches!(error, EntryError::Io(_)) { status::FAILED } else { status::USAGE };
+            let ending = Ending::because(status, format!("the agent could not be started: {error}"));
+            reactor.write(token, &wire::message(&ToClient::Ended(ending)));
             return Ok(());
         }
     };
-    if prompt_follows {
-        holder.pilot.await_prompt();
-    }
-    holder.decoders.insert(client, decoder);
+    // The client may have said more than its first message already.
+    holder.decoders.insert(token, decoder);
+    holder.receive(token, &[], Instant::now());
     holder.serve(&mut buffer)
 }
 
 impl<'a> Holder<'a> {
     fn new(
         reactor: &'a mut Reactor,
-        client: Token,
-        mut launch: Launch,
-        terminal: Option<Terminal>,
-    ) -> io::Result<Self> {
+        token: Token,
+        launch: Launch,
+        client: &Client,
+    ) -> Result<Self, EntryError> {
         let now = Instant::now();
         let home = Home::find().map_err(io::Error::other)?;
         let profile = Rc::new(Library::new(home.profiles()).load(&launch.cli).map_err(io::Error::other)?);
-        let size = terminal.as_ref().map_or(SCRIPT_SIZE, |terminal| terminal.size);
-        let audience = if terminal.is_some() { Audience::Terminal } else { Audience::Script };
-        let mut pilot = Pilot::new(Rc::clone(&profile), launch.policy.clone(), audience, size, now);
-        pilot.prompt(launch.prompt.take(), now);
-        let logs = Logs::open(&launch, size, now)?;
+        let terminal = if let Client::Terminal(terminal) = client { Some(terminal) } else { None };
+        let size = terminal.map_or(UNSEEN_SIZE, |terminal| terminal.size);
+        let mut pilot =
+            Pilot::new(Rc::clone(&profile), launch.policy.clone(), Audience::default(), size, now);
+        pilot.prompt(launch.prompt.clone(), now);
+        if *client == (Client::Script { prompt_follows: true }) {
+            pilot.await_prompt();
+        }
         let (pty, agent) = Pty::open(size, reactor)?;
-
-        let folder = home.agent_folder(&launch.id);
-        let (hooks, trouble) = match open_folder(reactor, &folder, &profile, &launch) {
-            Ok(hooks) => (hooks, None),
-            Err(error) => (None, Some(error)),
-        };
-        let link = Some(Link::new(reactor, client, terminal.as_ref(), now));
         let mut holder = Self {
+            links: terminal
+                .map(|terminal| Link::new(reactor, token, terminal, Role::Launcher, now))
+                .into_iter()
+                .collect(),
             reactor,
+            home,
+            pilot,
             pty,
             agent,
-            link,
-            decoders: HashMap::new(),
-            pilot,
-            logs,
-            finder: Finder::new(),
-            marker: marker(&launch.id),
-            launcher: Launcher { profile, launch, hooks, on_terminal: terminal.is_some() },
-            folder,
-            phase: Phase::Waiting { until: now, resume: None },
+            phase: Phase::Waiting {
+                until: None,
+                resume: launch.comeback.as_ref().and_then(|it| it.conversation.clone()),
+            },
             pid: None,
+            finder: Finder::new(),
             stopped_with_client: false,
             restart_note: None,
+            decoders: HashMap::new(),
+            script: matches!(client, Client::Script { .. }).then_some(token),
+            detaching: (*client == Client::Detached).then_some(token),
+            abandoned: false,
+            pipe: None,
+            requests: Default::default(),
+            logs: Logs::open(&launch, size, now)?,
+            records: None,
+            account: Default::default(),
+            has_had_a_turn: false,
+            notifier: Default::default(),
+            launcher: Launcher { profile, launch, hooks: None, on_terminal: terminal.is_some() },
         };
-        if let Some(error) = trouble {
-            let home = home.path().display();
-            let advice = "Free some space or set AYE_HOME; the agent runs without hooks";
-            holder.warn(format!("cannot write in {home}: {error}. {advice}"), now);
+        holder.terminals_changed(now);
+        holder.detaching.into_iter().for_each(|token| holder.requests.add(token, Awaited::Start));
+        match holder.register() {
+            Err(EntryError::Io(error)) => {
+                holder.records.take().into_iter().for_each(Records::retire);
+                let trouble = format!(
+                    "cannot write in {}: {error}. Free some space or set AYE_HOME",
+                    holder.home.path().display()
+                );
+                // Nobody could ever reach a detached agent that is not listed.
+                if holder.detaching.is_some() {
+                    return Err(io::Error::other(trouble).into());
+                }
+                holder.warn(
+                    format!("{trouble}; the agent runs without hooks, and `ay ls` does not show it"),
+                    now,
+                );
+            }
+            registered => registered?,
         }
         Ok(holder)
     }
-}
 
-fn open_folder(
-    reactor: &mut Reactor,
-    folder: &Path,
-    profile: &Profile,
-    launch: &Launch,
-) -> io::Result<Option<Installed>> {
-    files::create_private_folder(folder)?;
-    reactor.listen(Listener::bind(&folder.join(hooks::SOCKET))?);
-    if launch.hooks { hooks::install(profile, &launch.args, folder) } else { Ok(None) }
+    fn register(&mut self) -> Result<(), EntryError> {
+        let Launcher { launch, profile, hooks, .. } = &mut self.launcher;
+        let records = self.records.insert(Records::create(&self.home, launch)?);
+        self.reactor.listen(Listener::bind(&records.folder.socket())?);
+        // Not every system or file system has named pipes.
+        self.pipe = files::named_pipe(&records.folder.pipe()).ok().map(|pipe| self.reactor.add(pipe));
+        records.record.pipe = self.pipe.map(|_| records.folder.pipe());
+        if launch.hooks {
+            *hooks = hooks::install(profile, &launch.args, &records.folder)?;
+        }
+        Ok(())
+    }
 }

@@ -10,15 +10,10 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Beyond this, a process is another user's or stuck in the kernel.
 const GIVE_UP: Duration = Duration::from_secs(7);
 
-pub enum Progress {
-    Again(Instant),
-    /// With the processes that could not be ended.
-    Done(Vec<u32>),
-}
-
 pub struct Sweep {
     begins: Instant,
-    next: Instant,
+    /// When it next looks.
+    pub next: Instant,
     asked: Vec<u32>,
 }
 
@@ -32,23 +27,24 @@ impl Sweep {
         (self.begins, self.next) = (self.begins.min(now), now);
     }
 
-    pub fn step(&mut self, marker: &str, now: Instant) -> Progress {
+    /// When it is over, returns the processes that could not be ended.
+    pub fn step(&mut self, family: impl Fn() -> Vec<u32>, now: Instant) -> Option<Vec<u32>> {
         if now < self.next {
-            return Progress::Again(self.next);
+            return None;
         }
-        let mut left = tree::offspring(marker);
+        let mut left = family();
         // A process that forks and exits can slip between the listing of ids and the reading of each.
         if left.is_empty() {
-            left = tree::offspring(marker);
+            left = family();
         }
         if left.is_empty() || now >= self.begins + GIVE_UP {
-            return Progress::Done(left);
+            return Some(left);
         }
         let force = now >= self.begins + GRACE;
         left.retain(|pid| force || !self.asked.contains(pid));
         tree::end(&left, force);
         self.asked.extend(left);
         self.next = now + POLL;
-        Progress::Again(self.next)
+        None
     }
 }

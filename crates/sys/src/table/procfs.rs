@@ -4,7 +4,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 /// The id and the parent of every process that has not ended.
 pub fn living() -> Vec<(u32, u32)> {
@@ -45,4 +46,12 @@ pub fn end(pids: &[u32], force: bool) {
         let _ = kill_process(pid, if force { Signal::KILL } else { Signal::TERM });
         let _ = kill_process(pid, Signal::CONT);
     }
+}
+
+/// Far quicker than a look at every process.
+pub fn may_have_offspring() -> bool {
+    !matches!(
+        waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT),
+        Err(Errno::CHILD)
+    )
 }

@@ -52,3 +52,7 @@ pub fn end(pids: &[u32], force: bool) {
         process.kill_with(Signal::Continue);
     }
 }
+
+pub fn may_have_offspring() -> bool {
+    true
+}

@@ -1,10 +1,14 @@
 //! Files and folders that only their owner can read.
 
+use std::ffi::CString;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+use crate::reactor::Stream;
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -48,4 +52,29 @@ pub fn for_holder(path: &Path) -> io::Result<PathBuf> {
         _ => return std::path::absolute(path),
     };
     Ok(format!("/dev/fd/{}", rustix::io::dup(stream)?.into_raw_fd()).into())
+}
+
+/// Creates a file that counts as held for as long as this process keeps it open.
+pub fn create_held(path: &Path) -> io::Result<File> {
+    let file = private().write(true).create(true).truncate(true).open(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
+/// Opens a file for reading, and tells whether a process holds it. The kernel lets go for one that was
+/// killed, so no reused pid can pass for it.
+pub fn open_and_probe(path: &Path) -> io::Result<(File, bool)> {
+    let file = File::open(path)?;
+    let is_held = matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock));
+    Ok((file, is_held))
+}
+
+/// Makes a named pipe. It is open for writing too, so it never reports an end.
+pub fn named_pipe(path: &Path) -> io::Result<Stream> {
+    let name = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: `name` is a C string that outlives the call.
+    if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Stream::from_fd(private().read(true).write(true).open(path)?.into())
 }

@@ -46,3 +46,17 @@ pub fn shell(line: &str) -> Command {
     command.args(["-c", line]);
     command
 }
+
+/// A command that shows a notification on the desktop. The texts are arguments, and never code.
+pub fn desktop_notification(title: &str, body: &str) -> Option<Command> {
+    let mut command = Command::new(if cfg!(target_os = "macos") { "osascript" } else { "notify-send" });
+    if cfg!(target_os = "macos") {
+        let script =
+            "on run words\ndisplay notification (item 2 of words) with title (item 1 of words)\nend run";
+        command.args(["-e", script, "--", title, body]);
+    } else {
+        // The body may be read as markup.
+        command.args(["--app-name=Aye", "--", title, &body.replace('&', "&amp;").replace('<', "&lt;")]);
+    }
+    Some(command)
+}

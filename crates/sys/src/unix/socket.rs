@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
+use std::time::Duration;
 
 pub type Connection = UnixStream;
 
@@ -18,6 +19,14 @@ impl Listener {
 
 pub fn connect(path: &Path) -> io::Result<Connection> {
     by_short_path(path, |path| UnixStream::connect(path))
+}
+
+pub fn set_timeout(connection: &Connection, timeout: Option<Duration>) -> io::Result<()> {
+    connection.set_read_timeout(timeout).and_then(|()| connection.set_write_timeout(timeout))
+}
+
+pub fn duplicate(connection: &Connection) -> io::Result<Connection> {
+    connection.try_clone()
 }
 
 /// A socket's address holds about 100 bytes. Linux can name a deeper folder by an open descriptor.

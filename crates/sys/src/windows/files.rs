@@ -2,7 +2,10 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
+use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+
+use crate::reactor::Stream;
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)
@@ -18,4 +21,24 @@ pub fn append(path: &Path) -> io::Result<File> {
 
 pub fn for_holder(path: &Path) -> io::Result<PathBuf> {
     std::path::absolute(path)
+}
+
+const SHARE_READ_AND_DELETE: u32 = 1 | 4;
+const SHARING_VIOLATION: i32 = 32;
+
+/// Creates a file that nobody else can write to for as long as this process keeps it open.
+pub fn create_held(path: &Path) -> io::Result<File> {
+    private().write(true).create(true).truncate(true).share_mode(SHARE_READ_AND_DELETE).open(path)
+}
+
+/// Opens a file for reading, and tells whether a process holds it.
+pub fn open_and_probe(path: &Path) -> io::Result<(File, bool)> {
+    let is_held =
+        private().write(true).open(path).is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION));
+    Ok((File::open(path)?, is_held))
+}
+
+/// A Windows shell cannot redirect into a path of that kind.
+pub fn named_pipe(_: &Path) -> io::Result<Stream> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -39,3 +39,8 @@ pub fn shell(line: &str) -> Command {
     command.arg("/C").raw_arg(line);
     command
 }
+
+/// Windows has no program for that.
+pub fn desktop_notification(_: &str, _: &str) -> Option<Command> {
+    None
+}

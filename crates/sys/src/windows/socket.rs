@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use interprocess::TryClone;
 use interprocess::local_socket::traits::{Listener as _, Stream as _};
@@ -31,4 +32,13 @@ impl Listener {
 
 pub fn connect(path: &Path) -> io::Result<Connection> {
     Connection::connect(pipe_name(path)?)
+}
+
+/// A named pipe has no timeouts, so a request to a frozen holder waits for it.
+pub fn set_timeout(_: &Connection, _: Option<Duration>) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn duplicate(connection: &Connection) -> io::Result<Connection> {
+    connection.try_clone()
 }

@@ -3,30 +3,28 @@
 mod files;
 mod options;
 pub mod program;
-mod prompt;
+pub mod prompt;
+mod start;
 
 use std::io::{self, IsTerminal};
-use std::process::Command;
 
 use aye_pilot::args::{is_direct, skips_permissions, take_prompt};
 use aye_pilot::profile::{Args, Library, Profile};
-use aye_proto::{AgentId, Ending, Launch, Policy};
-use aye_session::client::{self, LatePrompt, Told};
+use aye_proto::{AgentId, Launch, Policy};
 use aye_session::environment::{self, Unset};
-use aye_store::{Home, Settings};
-use aye_sys::Program;
+use aye_store::{Home, Settings, prune};
 
 use crate::failure::Failure;
-use crate::ui;
-use options::{Options, Parted, part};
+use options::{Parted, part};
+pub use start::{announce, detach};
 
-/// `implied_cli` comes from the name that the binary was called by. `commands` are Aye's other commands.
-pub fn run(words: &[String], implied_cli: Option<String>, commands: &[String]) -> Result<i32, Failure> {
+/// `implied_cli` comes from the name that the binary was called by.
+pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure> {
     let dashes = words.iter().position(|word| word == "--");
     let (words, prompt_words) = dashes.map_or((words, &[][..]), |at| (&words[..at], &words[at + 1..]));
     let home = Home::find()?;
     let settings = Settings::load(&home)?;
-    let (profile, parted) = choose_cli(words, implied_cli, dashes.is_some(), &home, &settings, commands)?;
+    let (profile, parted) = choose_cli(words, implied_cli, dashes.is_some(), &home, &settings)?;
     let options = parted.options();
 
     let is_direct = is_direct(&parted.theirs, &profile.args);
@@ -36,34 +34,59 @@ pub fn run(words: &[String], implied_cli: Option<String>, commands: &[String]) -
         args.extend_from_slice(&profile.args.skip_permissions);
     }
     let skills = if options.use_skills { prompt::skills(&std::env::current_dir()?)? } else { None };
-    let prompt = prompt::complete(&[&given_prompt, prompt_words].concat().join(" "), skills.as_deref())?;
-
-    if prompt.is_none() && given_prompt.len() + prompt_words.len() > 0 {
+    let prompt_words = [&given_prompt, prompt_words].concat();
+    let prompt = match &prompt_words[..] {
+        [dash] if dash == "-" && !is_direct => prompt::read_stdin()?,
+        [] if options.detach && !io::stdin().is_terminal() => prompt::from_stdin(true)?,
+        words => words.join(" "),
+    };
+    let prompt = prompt::complete(&prompt, skills.as_deref())?;
+    if prompt.is_none() && !prompt_words.is_empty() {
         return Err(Failure::usage("the prompt is empty").with_hint("Give it some text, or leave it out."));
     }
 
-    environment::of_profile(&profile).map_err(|unset| needs_variable(&profile, &unset))?;
-    let proxy =
-        options.proxy.as_ref().or(settings.proxy.as_ref()).map(|address| proxy_url(address)).transpose()?;
-    let command = match &options.launcher {
-        Some(launcher) => program::find(launcher)
-            .map_err(|it| it.with_hint("A launcher must be a program or a script, not a shell alias."))?,
-        None => program::find_or_install(&profile)?,
-    };
+    check_variables(&profile)?;
     let launch = Launch {
         id: AgentId::random()?,
+        name: options.name.clone(),
+        parent: environment::caller(),
         cli: profile.name.clone(),
-        command,
+        proxy: options
+            .proxy
+            .as_ref()
+            .or(settings.proxy.as_ref())
+            .map(|address| proxy_url(address))
+            .transpose()?,
+        command: program::of(options.launcher.as_deref(), &profile)?,
+        launcher: options.launcher.clone(),
         args,
         prompt,
         hooks: settings.hooks && !options.no_hooks,
-        proxy,
-        policy: policy(&options, &settings),
+        policy: Policy {
+            exit_on_idle: options.exit_on_idle,
+            bg_wait: options.bg_wait.unwrap_or(settings.bg_wait),
+            restart: settings.restart && !options.no_restart,
+            trust: options.trust,
+            ..settings.policy()
+        },
+        notify: settings.notify(),
         log_file: options.log_file.as_ref().map(|path| files::log("--log-file", path)).transpose()?,
         event_log: options.event_log.as_ref().map(|path| files::log("--event-log", path)).transpose()?,
         record: options.record.as_deref().map(files::recording).transpose()?,
+        worktree: None,
+        comeback: None,
     };
-    if is_direct { run_directly(&profile, launch) } else { supervise(launch, skills) }
+    if is_direct {
+        return start::directly(&profile, launch, &options);
+    }
+    if prune::is_due(&home) {
+        prune::prune(&home, prune::old(home.agents(), jiff::Timestamp::now()));
+    }
+    start::in_a_holder(launch, &options, skills, &settings, &home)
+}
+
+pub fn check_variables(profile: &Profile) -> Result<(), Failure> {
+    environment::of_profile(profile).map(drop).map_err(|unset| needs_variable(profile, &unset))
 }
 
 fn choose_cli(
@@ -72,7 +95,6 @@ fn choose_cli(
     has_dashes: bool,
     home: &Home,
     settings: &Settings,
-    commands: &[String],
 ) -> Result<(Profile, Parted), Failure> {
     let library = Library::new(home.profiles());
     // The CLI's own flags are not known until the CLI is.
@@ -97,10 +119,14 @@ fn choose_cli(
                 .with_hint("Name the CLI first, as in `ay claude`. `ay` lists the commands."));
         }
     };
-    let visible = commands.iter().map(String::as_str).filter(|command| !["hook", "hold"].contains(command));
-    let profile = library
-        .load(&name)
-        .map_err(|error| Failure::of_profile(error, home, library.names().into_iter().chain(visible)))?;
+    let profile = library.load(&name).map_err(|error| {
+        let commands = crate::command_names();
+        Failure::of_profile(
+            error,
+            home,
+            library.names().into_iter().chain(commands.iter().map(String::as_str)),
+        )
+    })?;
     let mut parted = part(words, &profile.args);
     if leading.is_some() {
         parted.drop_leading_word();
@@ -108,24 +134,12 @@ fn choose_cli(
     Ok((profile, parted))
 }
 
-fn policy(options: &Options, settings: &Settings) -> Policy {
-    Policy {
-        exit_on_idle: options.exit_on_idle,
-        bg_wait: options.bg_wait.unwrap_or(settings.bg_wait),
-        detached_idle: settings.detached_idle,
-        dangerous_wait: settings.dangerous_wait,
-        pause_key: settings.pause_key,
-        restart: settings.restart && !options.no_restart,
-        trust: options.trust,
-    }
-}
-
 fn needs_variable(profile: &Profile, unset: &Unset) -> Failure {
     Failure::usage(format!("{unset}, and {} needs it", profile.name))
         .with_hint(format!("Export {}, then try again.", unset.0))
 }
 
-fn proxy_url(address: &str) -> Result<String, Failure> {
+pub fn proxy_url(address: &str) -> Result<String, Failure> {
     let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
     let host = rest.trim_end_matches('/').rsplit('@').next().unwrap_or_default();
     let port_is_good =
@@ -139,40 +153,4 @@ fn proxy_url(address: &str) -> Result<String, Failure> {
         return Err(Failure::usage(message).with_hint("Write it like 127.0.0.1:7897 or socks5://host:1080."));
     }
     Ok(format!("{scheme}://{rest}"))
-}
-
-/// A headless run or a housekeeping command has no dialogs, and must never be run twice.
-fn run_directly(profile: &Profile, launch: Launch) -> Result<i32, Failure> {
-    if launch.log_file.is_some() || launch.event_log.is_some() || launch.record.is_some() {
-        ui::note(&format!(
-            "these arguments run {} without its interface, so Aye writes no logs",
-            profile.name
-        ));
-    }
-    let env = environment::of_launch(profile, &launch).map_err(|unset| needs_variable(profile, &unset))?;
-    let argv = launch.command.into_iter().chain(launch.args).chain(launch.prompt).collect();
-    let replaced = aye_sys::process::replace_with(&mut Program { argv, env }.command());
-    replaced.map_err(|error| Failure::new(format!("cannot run {}: {error}", profile.name)))
-}
-
-fn supervise(launch: Launch, skills: Option<String>) -> Result<i32, Failure> {
-    let stdin_is_terminal = io::stdin().is_terminal();
-    let on_terminal = stdin_is_terminal && io::stdout().is_terminal();
-    if !on_terminal && launch.policy.exit_on_idle.is_none() {
-        ui::note("with no terminal and no --exit-on-idle, the agent runs until this command is stopped");
-    }
-    let late_prompt = (launch.prompt.is_none() && !stdin_is_terminal).then(|| -> LatePrompt {
-        Box::new(move || {
-            let prompt = prompt::from_stdin().and_then(|text| prompt::complete(&text, skills.as_deref()));
-            prompt.map_err(|failure| Ending::quiet(failure.report()))
-        })
-    });
-    let mut hold = Command::new(std::env::current_exe()?);
-    hold.arg("hold");
-    let ending = client::run(launch, on_terminal, late_prompt, hold, |told| match told {
-        Told::Result(text) => ui::out(&text),
-        Told::Note(text) => ui::note(&text),
-    })?;
-    ending.reason.iter().for_each(|reason| ui::note(reason));
-    Ok(ending.status)
 }

@@ -22,6 +22,18 @@ pub struct Options {
     /// How long --exit-on-idle waits for background shells [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     pub bg_wait: Option<Duration>,
+    /// Start it detached, and print its id
+    #[arg(short, long)]
+    pub detach: bool,
+    /// A name to know it by in other commands
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    pub name: Option<String>,
+    /// Give it a git worktree of its own, on a new branch or on BRANCH
+    #[arg(long, value_name = "BRANCH", require_equals = true)]
+    pub worktree: Option<Option<String>>,
+    /// With --detach, print one JSON object instead of the id
+    #[arg(long, requires = "detach")]
+    pub json: bool,
     /// Pass the CLI's own flag for skipping permission dialogs
     #[arg(short, long)]
     pub yes: bool,
@@ -60,6 +72,15 @@ pub struct Options {
     pub cli_arg: Vec<String>,
 }
 
+fn name(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.starts_with(char::is_alphanumeric)
+        && text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    match is_plain && text.chars().count() <= 64 {
+        false => Err("use up to 64 letters, digits, `-`, `_` and `.`, and begin with a letter or digit"),
+        true => Ok(text.to_owned()),
+    }
+}
+
 /// The words before `--`, parted.
 #[derive(Debug, Default, PartialEq)]
 pub struct Parted {
@@ -78,7 +99,10 @@ pub fn part(words: &[String], rules: &Args) -> Parted {
             arg.get_long() == name.strip_prefix("--")
                 || arg.get_short().is_some_and(|short| name == format!("-{short}"))
         };
-        let found = command.get_arguments().find(is_named).map(|arg| arg.get_action().takes_values());
+        let found = command
+            .get_arguments()
+            .find(is_named)
+            .map(|arg| arg.get_action().takes_values() && !arg.is_require_equals_set());
         found.or(["-h", "--help"].contains(&name).then_some(false))
     };
     let (mut parted, mut words) = (Parted::default(), words.iter());
@@ -132,12 +156,12 @@ mod tests {
     #[test]
     fn aye_takes_its_own_flags_wherever_they_stand() {
         let words = |line: &str| shlex::split(line).unwrap();
-        let line = "-y --cli-arg -y claude --model opus --exit-on-idle 2s --name --trust --cli-arg=--proxy x 'fix it' --no-hooks";
+        let line = "-y --cli-arg -y claude --model opus --exit-on-idle 2s --agent --trust --cli-arg=--proxy x 'fix it' --no-hooks";
         let mut parted = part(&words(line), &Library::default().load("claude").unwrap().args);
         assert_eq!(parted.leading_word.as_deref(), Some("claude"));
         parted.drop_leading_word();
         assert_eq!(parted.ours, words("-y --exit-on-idle=2s --no-hooks"));
-        assert_eq!(parted.theirs, words("-y --model opus --name --trust --proxy x 'fix it'"));
+        assert_eq!(parted.theirs, words("-y --model opus --agent --trust --proxy x 'fix it'"));
         assert_eq!(parted.forced, [0, 5]);
     }
 }

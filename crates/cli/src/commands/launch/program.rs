@@ -25,8 +25,16 @@ pub fn how_to_install(profile: &Profile) -> Option<String> {
     profile.install.clone().or(profile.install_page.as_ref().map(|page| format!("see {page}")))
 }
 
+pub fn of(launcher: Option<&str>, profile: &Profile) -> Result<Vec<String>, Failure> {
+    match launcher {
+        Some(launcher) => find(launcher)
+            .map_err(|it| it.with_hint("A launcher must be a program or a script, not a shell alias.")),
+        None => find_or_install(profile),
+    }
+}
+
 /// The install command is run only after a person at a terminal has said yes.
-pub fn find_or_install(profile: &Profile) -> Result<Vec<String>, Failure> {
+fn find_or_install(profile: &Profile) -> Result<Vec<String>, Failure> {
     let missing = match find(&profile.command) {
         Ok(command) => return Ok(command),
         Err(missing) => missing,

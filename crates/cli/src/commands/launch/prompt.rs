@@ -14,6 +14,8 @@ use crate::ui;
 
 /// A script may leave stdin open with nothing to say, and should learn why nothing happens.
 const FIRST_BYTE: Duration = Duration::from_secs(3);
+/// A detached agent is often started with no prompt, by a program that leaves stdin open.
+const FIRST_BYTE_DETACHED: Duration = Duration::from_millis(100);
 
 /// Puts `skills` before the prompt and checks its size. `None` for a blank prompt.
 pub fn complete(prompt: &str, skills: Option<&str>) -> Result<Option<String>, Failure> {
@@ -39,18 +41,33 @@ fn too_long() -> Failure {
         .with_hint("Put the text in a file, and name the file in the prompt.")
 }
 
-pub fn from_stdin() -> Result<String, Failure> {
+/// Whether stdin has text, or its end, within `wait`.
+fn stdin_is_ready(wait: Duration) -> bool {
     let (arrived, first_byte) = mpsc::channel();
     thread::spawn(move || arrived.send(io::stdin().lock().fill_buf().is_ok()));
-    let is_readable = first_byte.recv_timeout(FIRST_BYTE).or_else(|_| {
-        ui::note("waiting for a prompt on stdin; if none is coming, redirect stdin from /dev/null");
-        first_byte.recv()
-    });
-    if is_readable != Ok(true) {
-        return Ok(String::new());
+    first_byte.recv_timeout(wait).is_ok()
+}
+
+/// For a launch that was given no prompt.
+pub fn from_stdin(is_detached: bool) -> Result<String, Failure> {
+    match stdin_is_ready(if is_detached { FIRST_BYTE_DETACHED } else { FIRST_BYTE }) {
+        true => {}
+        false if is_detached => {
+            ui::note("stdin is open but silent, so there is no prompt; give - as the prompt to wait for it");
+            return Ok(String::new());
+        }
+        false => ui::note("waiting for a prompt on stdin; if none is coming, redirect stdin from /dev/null"),
     }
+    read_stdin()
+}
+
+pub fn read_stdin() -> Result<String, Failure> {
     let mut bytes = Vec::new();
-    io::stdin().take(MAX_PROMPT as u64 + 1).read_to_end(&mut bytes)?;
+    match io::stdin().take(MAX_PROMPT as u64 + 1).read_to_end(&mut bytes) {
+        // `nohup` leaves a stdin that cannot be read.
+        Err(error) if !bytes.is_empty() => return Err(error.into()),
+        _ => {}
+    }
     if bytes.len() > MAX_PROMPT {
         return Err(too_long());
     }

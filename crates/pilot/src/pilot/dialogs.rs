@@ -1,0 +1,89 @@
+//! Answers the open dialog, by the profile's rule or by a person's choice.
+
+use std::time::Duration;
+
+use aye_proto::wire::Choice;
+use aye_proto::{Ending, Event, status};
+
+use super::{Action, Pilot};
+use crate::answer::Step;
+use crate::clock::Clock;
+use crate::observer::Observer;
+use crate::order;
+use crate::profile::DialogKind;
+use crate::read::Menu;
+use crate::scene::Scene;
+use crate::verdict::Answer;
+
+impl Pilot {
+    /// `Action::Chosen` follows, unless this refuses.
+    pub fn choose(&mut self, choice: &Choice) -> Result<(), String> {
+        let flight = &mut self.flight;
+        if flight.order.is_some() {
+            return Err("another answer is on its way".into());
+        }
+        flight.order = Some((order::answer(choice, &flight.seen)?, open_dialog(&flight.seen)));
+        self.stopped_by_choice = *choice == Choice::Deny;
+        self.stale = true;
+        Ok(())
+    }
+
+    pub(super) fn has_an_answer(&self) -> bool {
+        self.flight.order.is_some() || self.flight.seen.verdict.answer.is_some()
+    }
+
+    pub(super) fn dangerous_wait(&self) -> Duration {
+        let nobody_will_answer = !self.audience.terminal && self.policy.exit_on_idle.is_some();
+        if nobody_will_answer { Duration::ZERO } else { self.policy.dangerous_wait }
+    }
+
+    pub(super) fn answer_dialog(&mut self, clock: &mut Clock) {
+        let dangerous_wait = self.dangerous_wait();
+        let flight = &mut self.flight;
+        // A choice is for the dialog that the person saw, and never for the next.
+        let void = flight.order.take_if(|(_, dialog)| *dialog != open_dialog(&flight.seen));
+        let answer = flight.order.as_ref().map(|(answer, _)| answer).or(flight.seen.verdict.answer.as_ref());
+        let hold = self.suspended || self.paused && flight.order.is_none();
+        let scene = Scene { seen: &flight.seen, person: &self.person, caught_up: flight.caught_up };
+        match flight.answerer.step(answer, &scene, hold, dangerous_wait, clock) {
+            Step::Taken(answer) => {
+                if void.is_some() {
+                    let taken = (answer.rule == order::RULE).then(|| answer.pick.clone());
+                    self.actions.push(Action::Chosen(taken.ok_or_else(|| "Aye had answered already".into())));
+                }
+                self.taken(answer, clock);
+                // The next dialog may be open already.
+                return self.answer_dialog(clock);
+            }
+            Step::Keys(keys) => self.type_keys(keys, clock),
+            Step::Wait if flight.answerer.is_stuck() && flight.order.take().is_some() => {
+                self.actions.push(Action::Chosen(Err("the dialog did not take the keys".into())));
+            }
+            Step::Wait => {}
+        }
+        if void.is_some() {
+            self.actions.push(Action::Chosen(Err("the dialog closed or changed first".into())));
+        }
+    }
+
+    fn taken(&mut self, answer: Answer, clock: &mut Clock) {
+        let is_denial = answer.rule == order::RULE && self.stopped_by_choice;
+        if answer.kind == DialogKind::Dangerous || is_denial {
+            self.flight.seen.interrupted(clock);
+        }
+        if answer.kind == DialogKind::Dangerous {
+            let why = format!(
+                "Aye refused a command that the CLI calls dangerous, which ended the turn: {}",
+                answer.asked
+            );
+            self.turns.trouble = Some(Ending::because(status::NEEDS_PERSON, why));
+        }
+        self.event(Event::Answered { dialog: answer.rule, pick: answer.pick });
+    }
+}
+
+fn open_dialog(seen: &Observer) -> String {
+    let notice = || seen.verdict.answer.as_ref().map(|answer| answer.rule.clone());
+    let with_options = |menu: &Menu| menu.identity() + &menu.choices.concat();
+    seen.reading.menu.as_ref().map(with_options).or_else(notice).unwrap_or_default()
+}

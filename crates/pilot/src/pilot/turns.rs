@@ -1,0 +1,108 @@
+//! What the start and the end of a turn mean for the run: its trouble, its result, its conversation.
+
+use std::time::{Duration, Instant};
+
+use aye_proto::text::printable;
+use aye_proto::{Ending, Event, State, status};
+use aye_screen::ReportState;
+
+use super::{Action, Pilot, Source};
+use crate::clock::{Clock, millis};
+use crate::profile::Meaning;
+use crate::turn::Change;
+use crate::typing::is_command;
+
+const FIND_AGAIN: Duration = millis(700);
+
+impl Pilot {
+    pub(super) fn follow_turns(&mut self, clock: &mut Clock) {
+        let mut look_for_id =
+            self.flight.find_again.take_if(|asked| clock.elapsed(*asked, FIND_AGAIN)).is_some();
+        // A spinner at start-up is no turn, and must not hold the first prompt back.
+        let is_start_up = !self.flight.seen.has_been_ready
+            && !self.is_typing()
+            && self.courier.is_some()
+            && !self.turns.is_under_way();
+        if is_start_up || self.flight.ending {
+            return self.turns.disregard(&self.flight.seen);
+        }
+        while let Some(change) = self.turns.step(&self.flight.seen, clock) {
+            look_for_id = true;
+            match change {
+                Change::Began => {
+                    (self.conversation.has_turns, self.stopped_by_choice, self.transcript.repainting) =
+                        (true, false, false);
+                    self.flight.find_again = Some(clock.now);
+                    clock.wake_in(FIND_AGAIN);
+                }
+                Change::Ended => self.turn_ended(clock.now),
+            }
+        }
+        if look_for_id && self.conversation.source != Some(Source::Hook) {
+            self.actions.push(Action::FindConversation);
+        }
+        if self.person.just_interrupted(clock.now) && self.flight.seen.reading.sign(Meaning::Busy).is_none() {
+            self.flight.seen.interrupted(clock);
+        }
+    }
+
+    fn turn_ended(&mut self, now: Instant) {
+        let seen = &self.flight.seen;
+        let finished = seen.signals.turn_finished;
+        let was_a_command = self.task.as_deref().is_some_and(is_command);
+        self.conversation.has_turns |= !was_a_command;
+        self.stopped_by_choice |= self.person.just_interrupted(seen.state_since);
+        self.stopped_by_choice &= !finished && seen.verdict.fault.is_none();
+        if finished && seen.verdict.fault.is_none() && self.turns.is_refusal() {
+            self.turns.trouble = None;
+        }
+        if !finished && !was_a_command {
+            // A CLI that reports `done` after a good turn reports only `idle` after one that was stopped.
+            let why = match self.stopped_by_choice || seen.reading.sign(Meaning::Interrupted).is_some() {
+                true => Some("the turn was interrupted"),
+                false => (self.task.is_some() && seen.signals.session_is(ReportState::Idle))
+                    .then_some("the turn stopped before it was done"),
+            };
+            self.turns.trouble =
+                self.turns.trouble.take().or(why.map(|why| Ending::because(status::FAILED, why)));
+        }
+        self.expects_reply = !was_a_command;
+        if (self.courier.is_none() || self.carried.is_some()) && seen.verdict.state != State::Background {
+            self.task = None;
+        }
+        self.event(Event::TurnEnded { error: self.flight.seen.verdict.error() });
+        match self.turns.trouble.clone() {
+            Some(trouble) => self.answer_messages(trouble),
+            None => {
+                self.results.turn_succeeded(now);
+                self.failures = Default::default();
+            }
+        }
+    }
+
+    pub(super) fn give_result(&mut self, clock: &mut Clock) {
+        let flight = &mut self.flight;
+        let expects_hook =
+            self.expects_reply && flight.process.has_hooks && self.profile.hooks.reply.is_some();
+        let has_reply = flight.seen.signals.reply.is_some();
+        if self.results.is_ready(has_reply, expects_hook, clock) {
+            // Hooks that never fire are waited for once.
+            flight.process.has_hooks &= has_reply || !expects_hook || flight.seen.signals.has_heard_a_hook;
+            self.flush_result();
+        }
+    }
+
+    pub(super) fn flush_result(&mut self) {
+        let reply = self.flight.seen.signals.reply.take();
+        let is_cut = |reply: &&String| {
+            self.screen().on_alternate_screen() && self.results.lacks(reply, &self.transcript.unfinished())
+        };
+        if let Some(reply) = reply.as_ref().filter(is_cut) {
+            self.transcript.complete(&printable(reply));
+            self.log_finished_text();
+        }
+        let result = self.results.take(reply, &self.transcript.unfinished());
+        self.actions.extend(result.map(Action::Result));
+        self.answer_messages(Ending::quiet(status::DONE));
+    }
+}

@@ -1,0 +1,54 @@
+//! Tells whether the same account would pay as before, without keeping any secret.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use aye_pilot::profile::Profile;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::environment::{expand_for, variable_for};
+use crate::project::settings_in;
+
+/// A short salted hash of each thing that is set and decides who pays. It is enough to notice a change,
+/// and too short to confirm a guess.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint(BTreeMap<String, String>);
+
+impl Fingerprint {
+    pub fn take(profile: &Profile, salt: &str) -> Self {
+        let variables =
+            profile.account.variables.iter().map(|name| (name.clone(), variable_for(profile, name)));
+        let in_files = profile.account.files.iter().flat_map(|(template, pointers)| {
+            let content = expand_for(profile, template).ok().and_then(|path| settings_in(Path::new(&path)));
+            let file = template.rsplit('/').next().unwrap_or(template);
+            pointers.iter().map(move |pointer| {
+                let value =
+                    content.as_ref().and_then(|it| it.pointer(pointer)).filter(|value| !value.is_null());
+                (format!("{} in {file}", pointer.trim_start_matches('/')), value.map(ToString::to_string))
+            })
+        });
+        let hash = |value: String| {
+            Sha256::digest(format!("{salt}\0{value}"))[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+        };
+        let set = variables
+            .chain(in_files)
+            .filter_map(|(name, value)| Some((name, value.filter(|it| !it.is_empty())?)));
+        Self(set.map(|(name, value)| (name, hash(value))).collect())
+    }
+
+    /// What is different `now`, in words, if anything is.
+    pub fn change(&self, now: &Self) -> Option<String> {
+        let gone = self
+            .0
+            .keys()
+            .filter(|name| !now.0.contains_key(*name))
+            .map(|name| format!("{name} is no longer set"));
+        let changed = now.0.iter().filter_map(|(name, hash)| match self.0.get(name) {
+            None => Some(format!("{name} was not set before")),
+            Some(before) => (before != hash).then(|| format!("{name} has changed")),
+        });
+        let changes: Vec<String> = gone.chain(changed).collect();
+        (!changes.is_empty()).then(|| format!("another account may pay now: {}", changes.join(", ")))
+    }
+}

@@ -1,0 +1,133 @@
+//! What a holder keeps in Aye's own folder: its record, its text and its events.
+
+use std::io;
+
+use aye_pilot::Pilot;
+use aye_proto::text::{beginning, one_line, printable};
+use aye_proto::{Event, Launch, Record, State};
+use aye_store::{AgentFolder, Entry, EntryError, Home, Journal, TextLog, Trouble};
+use jiff::Timestamp;
+
+const MAX_PROMPT: usize = 2000;
+const MAX_WHY: usize = 600;
+
+pub struct Records {
+    pub record: Record,
+    written: Record,
+    entry: Entry,
+    journal: Journal,
+    pub text: TextLog,
+    pub folder: AgentFolder,
+    /// For the text, and for all the rest.
+    troubles: [Trouble; 2],
+    warnings: Vec<String>,
+}
+
+impl Records {
+    pub fn create(home: &Home, launch: &Launch) -> Result<Self, EntryError> {
+        let (now, folder) = (Timestamp::now(), home.agent_folder(&launch.id));
+        let comeback = launch.comeback.clone().unwrap_or_default();
+        let record = Record {
+            version: Record::VERSION,
+            id: launch.id.clone(),
+            name: launch.name.clone(),
+            cli: launch.cli.clone(),
+            pid: None,
+            holder_pid: std::process::id(),
+            cwd: std::env::current_dir()?.to_string_lossy().into_owned(),
+            state: State::Starting,
+            state_since: now,
+            error: None,
+            why: "the CLI has drawn nothing yet".into(),
+            prompt: launch.prompt.as_deref().map(summary).or(comeback.prompt),
+            started_at: now,
+            parent: launch.parent.clone(),
+            has_turns: comeback.conversation.is_some(),
+            conversation: comeback.conversation,
+            read_only: comeback.read_only,
+            queued: 0,
+            pipe: None,
+            branch: launch.worktree.as_ref().map(|worktree| worktree.branch.clone()),
+            exit_status: None,
+        };
+        let entry = Entry::create(home, &record)?;
+        folder.prepare()?;
+        let (journal, text) = (Journal::of(home), TextLog::open(&folder));
+        Ok(Self {
+            written: record.clone(),
+            record,
+            entry,
+            journal,
+            text,
+            folder,
+            troubles: Default::default(),
+            warnings: Vec::new(),
+        })
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    pub fn check(&mut self, written: io::Result<()>) {
+        self.warnings.extend(self.troubles[1].warning(self.folder.path(), written));
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.warnings.extend(self.troubles[0].warning(self.folder.path(), self.text.write(text)));
+    }
+
+    pub fn first_prompt(&mut self, prompt: &str) {
+        self.record.prompt.get_or_insert_with(|| summary(prompt));
+    }
+
+    /// `line` is the event as JSON.
+    pub fn event(&mut self, event: &Event, line: &str, pilot: &Pilot) {
+        let record = &mut self.record;
+        match event {
+            Event::Started { pid, .. } => record.pid = Some(*pid),
+            Event::State { state, error, why } => {
+                (record.state, record.error, record.state_since) = (*state, *error, Timestamp::now());
+                record.why = beginning(&one_line(&printable(why)), MAX_WHY);
+                // The text log reports a full disk, and has the same text in the end.
+                let _ = self.text.keep_screen(&pilot.unlogged());
+            }
+            Event::Exited { status, .. } => (record.exit_status, record.pipe) = (Some(*status), None),
+            _ => {}
+        }
+        let written = self.journal.append(line);
+        // A warning about the journal cannot go into the journal.
+        if !matches!(event, Event::Warning { .. }) {
+            self.warnings.extend(self.troubles[1].warning(self.journal.path(), written));
+        }
+    }
+
+    /// Writes the record, if anything in it has changed.
+    pub fn publish(&mut self, pilot: &Pilot) {
+        let record = &mut self.record;
+        let (id, has_turns) = pilot.conversation();
+        // Until a process has started, the pilot knows less than the record.
+        if record.pid.is_some() {
+            if record.conversation.as_deref() != id.filter(|_| has_turns) {
+                record.conversation = id.filter(|_| has_turns).map(str::to_owned);
+            }
+            (record.has_turns, record.read_only) = (has_turns, pilot.is_read_only());
+        }
+        record.queued = pilot.queued();
+        if *record != self.written {
+            self.written.clone_from(record);
+            if let Err(error) = self.entry.update(&self.written) {
+                self.check(Err(error));
+            }
+        }
+    }
+
+    pub fn retire(self) {
+        let _ = std::fs::remove_dir_all(self.folder.run());
+        self.entry.retire();
+    }
+}
+
+fn summary(prompt: &str) -> String {
+    beginning(prompt.trim(), MAX_PROMPT)
+}

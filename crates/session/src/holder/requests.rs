@@ -1,0 +1,209 @@
+//! What other commands ask of a holder, and the answers that they wait for.
+
+use std::time::{Duration, Instant};
+
+use aye_pilot::{MAX_PROMPT, Ticket};
+use aye_proto::wire::{self, Message, ToClient, ToHolder};
+use aye_proto::{Ending, Event, Occasion, status};
+use aye_screen::input::Scanner;
+use aye_sys::Token;
+use jiff::Timestamp;
+
+use super::Holder;
+use crate::account::Fingerprint;
+
+/// Text in the pipe with no line break after it is a message too, once nothing more comes.
+const END_OF_TEXT: Duration = Duration::from_millis(250);
+
+/// What a connection waits to hear.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Awaited {
+    Reply(Ticket),
+    Rest { bg_wait: Duration },
+    Choice,
+    Start,
+    End,
+}
+
+#[derive(Default)]
+pub struct Requests {
+    waiting: Vec<(Token, Awaited)>,
+    last_ticket: Ticket,
+    /// The latest turn's result, for those who sent its prompt.
+    pub result: Option<String>,
+    /// What has come through the named pipe since the last line break, and when.
+    piped: Option<(Vec<u8>, Instant)>,
+}
+
+impl Requests {
+    pub fn add(&mut self, token: Token, awaited: Awaited) {
+        self.waiting.push((token, awaited));
+    }
+
+    pub fn forget(&mut self, token: Token) {
+        self.waiting.retain(|(other, _)| *other != token);
+    }
+}
+
+impl Holder<'_> {
+    pub(super) fn serve_request(&mut self, token: Token, request: ToHolder, now: Instant) {
+        let mut answer = None;
+        let awaited = match request {
+            ToHolder::Attach { size, read_only } => return self.attach(token, size, read_only, now),
+            ToHolder::View => {
+                let logged = self.records.as_ref().map_or(0, |records| records.text.length());
+                return self.reply(token, &ToClient::View(wire::View { logged, ..self.pilot.view() }));
+            }
+            ToHolder::Send { message, wait } => self.take_message(message).map(|ticket| {
+                answer = Some(self.pilot.queued().to_string());
+                wait.then_some(Awaited::Reply(ticket))
+            }),
+            ToHolder::Press(_) if self.pid.is_none() => Err("its CLI is starting again".into()),
+            ToHolder::Press(keys) => {
+                self.pilot.input(Scanner::default().scan(keys.as_bytes(), &[]), now);
+                answer = Some(String::new());
+                Ok(None)
+            }
+            ToHolder::Wait { bg_wait } => {
+                Ok(Some(Awaited::Rest { bg_wait: bg_wait.unwrap_or(self.launcher.launch.policy.bg_wait) }))
+            }
+            ToHolder::Answer(choice) => self.pilot.choose(&choice).map(|()| Some(Awaited::Choice)),
+            ToHolder::Restart => {
+                self.check_account().and_then(|()| self.pilot.restart(now)).map(|()| Some(Awaited::Start))
+            }
+            ToHolder::Quit => {
+                self.pilot.quit(now);
+                Ok(Some(Awaited::End))
+            }
+            _ => Err("only the command that launched the agent can ask that".into()),
+        };
+        match awaited {
+            Ok(awaited) => self.requests.waiting.extend(awaited.map(|awaited| (token, awaited))),
+            Err(why) => self.reply(token, &ToClient::Refused(why)),
+        }
+        if let Some(text) = answer {
+            self.reply(token, &ToClient::Accepted(text));
+        }
+    }
+
+    /// The variables are the holder's own and cannot change, but a sign-in in the CLI's files can.
+    fn check_account(&self) -> Result<(), String> {
+        let now = Fingerprint::take(&self.launcher.profile, self.launcher.launch.id.as_str());
+        self.account
+            .change(&now)
+            .map_or(Ok(()), |change| Err(format!("{change}. Stop it, then resume it with --new-account")))
+    }
+
+    fn take_message(&mut self, message: Message) -> Result<Ticket, String> {
+        if self.phase.is_ending() {
+            return Err("it is stopping".into());
+        }
+        // It names a file too, and so must differ from those of an earlier holder.
+        let ticket = Timestamp::now().as_microsecond().unsigned_abs().max(self.requests.last_ticket + 1);
+        self.requests.last_ticket = ticket;
+        self.pilot.send(ticket, message.clone())?;
+        if let Some(records) = &mut self.records {
+            records.check(records.folder.keep_message(ticket, &message.text));
+            records.first_prompt(&message.text);
+            records.publish(&self.pilot);
+        }
+        Ok(ticket)
+    }
+
+    /// Each line is one message, since a pipe does not show where one writer stops and the next begins.
+    pub(super) fn piped(&mut self, bytes: &[u8], now: Instant) {
+        let mut text = self.requests.piped.take().map(|(text, _)| text).unwrap_or_default();
+        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
+            // Enough of an overlong line is kept for it to be refused.
+            text.extend(part.iter().take((MAX_PROMPT + 2).saturating_sub(text.len())));
+            if part.ends_with(b"\n") {
+                self.take_line(&std::mem::take(&mut text), now);
+            }
+        }
+        self.requests.piped = (!text.is_empty()).then_some((text, now));
+    }
+
+    /// At the end of the run, so that what is left in the pipe is reported.
+    pub(super) fn drain_pipe(&mut self, now: Instant) {
+        let mut buffer = vec![0; super::READ_SIZE];
+        let count = self.pipe.take().map_or(0, |pipe| self.reactor.read_now(pipe, &mut buffer));
+        self.piped(&[&buffer[..count], b"\n"].concat(), now);
+    }
+
+    fn take_line(&mut self, line: &[u8], now: Instant) {
+        let text = String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().to_owned();
+        if !text.is_empty()
+            && let Err(reason) = self.take_message(Message { text, ..Message::default() })
+        {
+            self.report_undelivered(format!("a line from the pipe was refused: {reason}"), None, now);
+        }
+    }
+
+    /// Answers those whose time has come. Returns when the next one's will.
+    pub(super) fn serve_waiters(&mut self, now: Instant) -> Option<Instant> {
+        if let Some((text, _)) = self.requests.piped.take_if(|(_, at)| *at + END_OF_TEXT <= now) {
+            self.take_line(&text, now);
+            return Some(now);
+        }
+        let mut due = self.requests.piped.as_ref().map(|(_, at)| *at + END_OF_TEXT);
+        let rest = self.pilot.rest().filter(|_| due.is_none());
+        self.requests.waiting.retain(|(token, awaited)| {
+            let (Awaited::Rest { bg_wait }, Some(rest)) = (awaited, rest) else { return true };
+            let (at, outcome) = rest.settles(*bg_wait);
+            if at > now {
+                due = Some(due.map_or(at, |due| due.min(at)));
+            } else {
+                self.reactor.write(*token, &wire::message(&ToClient::Settled(outcome.clone())));
+            }
+            at > now
+        });
+        // A sender would otherwise wait for ever behind a question.
+        if let Some((at, outcome)) =
+            rest.map(|rest| rest.settles(Duration::ZERO)).filter(|(_, it)| it.status == status::NEEDS_PERSON)
+        {
+            let senders =
+                self.requests.waiting.iter().any(|(_, awaited)| matches!(awaited, Awaited::Reply(_)));
+            if senders && at <= now {
+                self.answer(
+                    |awaited| matches!(awaited, Awaited::Reply(_)),
+                    &[ToClient::Settled(outcome.clone())],
+                );
+            } else if senders {
+                due = Some(due.map_or(at, |due| due.min(at)));
+            }
+        }
+        due
+    }
+
+    pub(super) fn answer(&mut self, is_meant: impl Fn(Awaited) -> bool, messages: &[ToClient]) {
+        for (token, _) in self.requests.waiting.extract_if(.., |(_, awaited)| is_meant(*awaited)) {
+            messages.iter().for_each(|message| self.reactor.write(token, &wire::message(message)));
+        }
+    }
+
+    pub(super) fn turn_answered(&mut self, tickets: &[Ticket], ending: Ending) {
+        let result =
+            self.requests.result.take().filter(|_| ending.status == status::DONE).map(ToClient::Result);
+        let messages: Vec<ToClient> = result.into_iter().chain([ToClient::Settled(ending)]).collect();
+        self.answer(
+            |awaited| matches!(awaited, Awaited::Reply(ticket) if tickets.contains(&ticket)),
+            &messages,
+        );
+    }
+
+    pub(super) fn undelivered(&mut self, ticket: Ticket, reason: String, now: Instant) {
+        let file = self.records.as_ref().and_then(|records| records.folder.message_undelivered(ticket));
+        let ending = Ending::because(status::FAILED, format!("the message was not delivered: {reason}"));
+        self.answer(|awaited| awaited == Awaited::Reply(ticket), &[ToClient::Settled(ending)]);
+        self.report_undelivered(reason, file, now);
+    }
+
+    fn report_undelivered(&mut self, reason: String, file: Option<std::path::PathBuf>, now: Instant) {
+        self.event(Event::Undelivered { reason: reason.clone(), file }, now);
+        self.event(Event::Notice { occasion: Occasion::Undelivered, message: reason }, now);
+    }
+
+    pub(super) fn reply(&mut self, token: Token, message: &ToClient) {
+        self.reactor.write(token, &wire::message(message));
+    }
+}

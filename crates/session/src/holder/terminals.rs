@@ -1,0 +1,112 @@
+//! The terminals that show an agent: their keys, their common size, their coming and going.
+
+use std::time::Instant;
+
+use aye_pilot::Audience;
+use aye_proto::wire::{Terminal, ToClient, ToHolder};
+use aye_proto::{Ending, Event, Size};
+use aye_screen::input::Key;
+use aye_sys::Token;
+
+use super::Holder;
+use super::link::{Link, Role};
+
+const DETACH_KEY: u8 = b'\\' & 0x1f;
+const CTRL_C: u8 = 3;
+const INTERRUPTED: i32 = 130;
+
+impl Holder<'_> {
+    /// The terminal whose client or device this stream is.
+    pub(super) fn link_at(&self, token: Token) -> Option<usize> {
+        self.links.iter().position(|link| link.token == token || link.output == token)
+    }
+
+    pub(super) fn attach(&mut self, token: Token, size: Size, read_only: bool, now: Instant) {
+        let role = if read_only { Role::ReadOnly } else { Role::Attached };
+        self.links.push(Link::new(self.reactor, token, &Terminal { size, device: None }, role, now));
+        self.abandoned &= read_only;
+        self.terminals_changed(now);
+    }
+
+    pub(super) fn keys(&mut self, index: usize, keys: &[u8], now: Instant) {
+        let answers_queries = self.links.iter().position(Link::is_active) == Some(index);
+        let link = &mut self.links[index];
+        let detach_key = (link.role != Role::Launcher).then_some(DETACH_KEY);
+        let hotkeys: Vec<u8> = self.launcher.launch.policy.pause_key.into_iter().chain(detach_key).collect();
+        let mut input = link.scanner.scan(keys, &hotkeys);
+        let detaches = detach_key.is_some_and(|key| input.keys.contains(&Key::Control(key)));
+        input.keys.retain(|key| Some(*key) != detach_key.map(Key::Control));
+        // Every terminal answers a query, and the agent must get one answer.
+        if link.role != Role::ReadOnly && (answers_queries || !input.keys.is_empty()) {
+            if self.pid.is_some() {
+                self.pilot.input(input, now);
+            } else if input.keys.contains(&Key::Control(CTRL_C)) {
+                self.stop(Ending::quiet(INTERRUPTED), now);
+            }
+        }
+        if detaches {
+            let link = &mut self.links[index];
+            if !self.pilot.screen().on_alternate_screen() {
+                // The shell's prompt goes beneath what the agent has drawn.
+                link.show(self.reactor, b"\x1b[9999H\r\n", now);
+            }
+            link.send(self.reactor, &ToClient::Detached);
+            self.links.remove(index);
+            self.terminals_changed(now);
+        }
+    }
+
+    /// Returns a message that is not about the terminal.
+    pub(super) fn obey_terminal(
+        &mut self,
+        index: usize,
+        message: ToHolder,
+        now: Instant,
+    ) -> Option<ToHolder> {
+        let link = &mut self.links[index];
+        match message {
+            ToHolder::Resize(size) => link.size = size,
+            ToHolder::Suspended => link.suspend(self.reactor),
+            ToHolder::Resumed => {
+                link.resume(self.reactor);
+                if link.role == Role::Launcher {
+                    self.continue_agent(now);
+                }
+            }
+            other => return Some(other),
+        }
+        self.terminals_changed(now);
+        None
+    }
+
+    pub(super) fn terminal_closed(&mut self, index: usize, now: Instant) {
+        let link = self.links.remove(index);
+        if link.role == Role::Launcher {
+            self.abandoned = !self.links.iter().any(Link::is_active);
+            self.continue_agent(now);
+            self.event(Event::Detached, now);
+        }
+        link.close(self.reactor);
+        self.terminals_changed(now);
+    }
+
+    /// The agent draws for the smallest terminal that a person can type at, and keeps its size with none.
+    pub(super) fn terminals_changed(&mut self, now: Instant) {
+        let sizes = self.links.iter().filter(|link| link.is_active()).map(|link| link.size);
+        let smallest =
+            sizes.reduce(|a, b| Size { columns: a.columns.min(b.columns), rows: a.rows.min(b.rows) });
+        let audience = Audience {
+            terminal: smallest.is_some(),
+            script: self.script.is_some(),
+            abandoned: self.abandoned,
+        };
+        self.pilot.set_audience(audience, now);
+        if let Some(size) = smallest.filter(|size| size.clamped() != self.pilot.screen().size()) {
+            self.logs.record("r", &format!("{}x{}", size.columns, size.rows), now);
+            self.pilot.resize(size, now);
+            if let Err(error) = self.pty.resize(size) {
+                self.warn(format!("the agent's terminal cannot be resized: {error}"), now);
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Starts a holder, and stays as its client or leaves it to itself.
+
+use std::io::{self, Read, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+use aye_proto::wire::{self, Client as Launcher, Decoder, Frame, Terminal, ToClient, ToHolder};
+use aye_proto::{Ending, Launch, status};
+use aye_store::Home;
+use aye_sys::process;
+use aye_sys::terminal::Device;
+
+use crate::client::{Client, Told, terminal_size};
+use crate::environment::AGENT_VARIABLE;
+use crate::remote::end_leftovers;
+
+/// Gives a prompt that was not ready at the launch. It runs on a thread of its own.
+pub type LatePrompt = Box<dyn FnOnce() -> Result<Option<String>, Ending> + Send>;
+
+/// `hold` is the command that makes this program a holder.
+fn spawn(mut hold: Command, launch: &Launch) -> io::Result<(Child, ChildStdin, ChildStdout)> {
+    hold.env(AGENT_VARIABLE, launch.id.as_str())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut holder = process::spawn_holder(&mut hold)?;
+    let (to_holder, from_holder) =
+        holder.stdin.take().zip(holder.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok((holder, to_holder, from_holder))
+}
+
+/// Runs an agent to its end.
+pub fn attended(
+    home: &Home,
+    launch: Launch,
+    hold: Command,
+    on_terminal: bool,
+    late_prompt: Option<LatePrompt>,
+    tell: impl FnMut(Told),
+) -> io::Result<Ending> {
+    let device = on_terminal.then(Device::open).flatten();
+    let (mut holder, to_holder, from_holder) = spawn(hold, &launch)?;
+    let client = Client::start(to_holder, on_terminal, true)?;
+    let id = launch.id.clone();
+    let launcher = match on_terminal {
+        true => Launcher::Terminal(Terminal { size: terminal_size(), device: device.map(|it| it.number()) }),
+        false => Launcher::Script { prompt_follows: late_prompt.is_some() },
+    };
+    client.send(&ToHolder::Launch { launch: Box::new(launch), client: launcher });
+    if let Some(late_prompt) = late_prompt {
+        client.in_background(|client| match late_prompt() {
+            Ok(prompt) => client.send(&ToHolder::Prompt(prompt)),
+            Err(ending) => client.stop(ending),
+        });
+    }
+    let ending = client.relay(from_holder, tell).unwrap_or_else(|error| {
+        let _ = holder.kill();
+        end_leftovers(home, &id);
+        Some(Ending::because(
+            status::FAILED,
+            format!("the agent's holder was lost ({error}), so the agent was stopped"),
+        ))
+    });
+    // It has nothing left to do, and should not outlive the command.
+    let _ = holder.wait();
+    Ok(ending.unwrap_or(Ending::quiet(status::DONE)))
+}
+
+/// Returns once the agent has started. `Err` is how it ended instead.
+pub fn detached(
+    launch: Launch,
+    hold: Command,
+    mut note: impl FnMut(String),
+) -> io::Result<Result<(), Ending>> {
+    let (_, mut to_holder, mut from_holder) = spawn(hold, &launch)?;
+    to_holder.write_all(&wire::message(&ToHolder::Launch {
+        launch: Box::new(launch),
+        client: Launcher::Detached,
+    }))?;
+    let (mut decoder, mut buffer) = (Decoder::default(), [0; 4096]);
+    loop {
+        match decoder.pop().map_err(io::Error::other)? {
+            Some(Frame::Message(ToClient::Accepted(_))) => return Ok(Ok(())),
+            Some(Frame::Message(ToClient::Ended(ending))) => return Ok(Err(ending)),
+            Some(Frame::Message(ToClient::Note(text))) => note(text),
+            Some(_) => {}
+            None => match from_holder.read(&mut buffer)? {
+                0 => return Err(io::Error::other("the agent's holder ended before the agent began")),
+                count => decoder.push(&buffer[..count]),
+            },
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What one agent keeps on disk.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use aye_sys::files;
+use serde::Serialize;
+
+const UNDELIVERED: &str = "undelivered";
+const QUEUED: &str = "queued";
+
+#[derive(Clone, Debug)]
+pub struct AgentFolder(pub(crate) PathBuf);
+
+impl AgentFolder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// What is of use only while the agent lives: its socket, its pipe and its hook files.
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.run().join("socket")
+    }
+
+    pub fn pipe(&self) -> PathBuf {
+        self.run().join("pipe")
+    }
+
+    pub(crate) fn record(&self) -> PathBuf {
+        self.0.join("record.json")
+    }
+
+    /// How it was launched.
+    pub fn launch(&self) -> PathBuf {
+        self.0.join("launch.json")
+    }
+
+    pub fn worktree(&self) -> PathBuf {
+        self.0.join("worktree.json")
+    }
+
+    /// Replaces `path` in one step.
+    pub fn save(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
+        files::create_private_folder(&self.0)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        file.write_all(&serde_json::to_vec_pretty(value)?)?;
+        file.persist(path)?;
+        Ok(())
+    }
+
+    fn message(&self, kind: &str, ticket: u64) -> PathBuf {
+        self.0.join(format!("{kind}-{ticket}.txt"))
+    }
+
+    /// Keeps a message until it is delivered, so that it outlasts a killed holder.
+    pub fn keep_message(&self, ticket: u64, text: &str) -> io::Result<()> {
+        files::private()
+            .write(true)
+            .create_new(true)
+            .open(self.message(QUEUED, ticket))?
+            .write_all(text.as_bytes())
+    }
+
+    pub fn message_delivered(&self, ticket: u64) {
+        // It may never have been written.
+        let _ = fs::remove_file(self.message(QUEUED, ticket));
+    }
+
+    /// Returns the file that holds its text.
+    pub fn message_undelivered(&self, ticket: u64) -> Option<PathBuf> {
+        let path = self.message(UNDELIVERED, ticket);
+        fs::rename(self.message(QUEUED, ticket), &path).ok().map(|()| path)
+    }
+
+    /// For an agent with no holder, the messages that were still queued count too.
+    pub fn undelivered(&self, is_alive: bool) -> Vec<PathBuf> {
+        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let counts = |name: &str| name.starts_with(UNDELIVERED) || !is_alive && name.starts_with(QUEUED);
+        let mut paths: Vec<PathBuf> =
+            entries.filter(|it| it.file_name().to_str().is_some_and(counts)).map(|it| it.path()).collect();
+        paths.sort();
+        paths
+    }
+
+    /// Clears away what a killed holder left.
+    pub fn prepare(&self) -> io::Result<()> {
+        if self.0.exists() {
+            let _ = fs::remove_dir_all(self.run());
+            for path in self.undelivered(false) {
+                let name =
+                    path.file_name().unwrap_or_default().to_string_lossy().replace(QUEUED, UNDELIVERED);
+                fs::rename(&path, self.0.join(name))?;
+            }
+        }
+        files::create_private_folder(&self.run())
+    }
+}

@@ -1,0 +1,157 @@
+//! Git worktrees that Aye makes for agents, and removes only when nothing in them can be lost.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use aye_proto::{AgentId, Worktree};
+use aye_sys::files;
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentFolder, Home};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WorktreeError(String);
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    #[serde(flatten)]
+    worktree: Worktree,
+}
+
+fn git(folder: &Path, args: &[&str]) -> Result<String, WorktreeError> {
+    let mut command = Command::new("git");
+    // A git hook that runs `ay` has these set, and they would outrank the folder.
+    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let output = command.arg("-C").arg(folder).args(args).stdin(Stdio::null()).output();
+    let output = output.map_err(|error| WorktreeError(format!("cannot run git: {error}")))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()),
+        false => {
+            Err(WorktreeError(format!("git {}: {}", args[0], String::from_utf8_lossy(&output.stderr).trim())))
+        }
+    }
+}
+
+/// Makes a worktree on `branch`, which is made from HEAD if it is new. `copy` are patterns for ignored
+/// files. Also returns the folder in it that matches `here`.
+pub fn create(
+    home: &Home,
+    id: &AgentId,
+    here: &Path,
+    branch: &str,
+    copy: &[String],
+) -> Result<(Worktree, PathBuf), WorktreeError> {
+    let cannot = |error: std::io::Error| WorktreeError(error.to_string());
+    let origin = PathBuf::from(git(here, &["rev-parse", "--show-toplevel"])?);
+    git(here, &["rev-parse", "--verify", "HEAD"])
+        .map_err(|_| WorktreeError("the repository has no commit yet".into()))?;
+    if branch.starts_with('-') || git(here, &["check-ref-format", &format!("refs/heads/{branch}")]).is_err() {
+        return Err(WorktreeError(format!("`{branch}` is not a name that git allows for a branch")));
+    }
+    let parent = home.path().join("worktrees");
+    files::create_private_folder(&parent).map_err(cannot)?;
+    let path = parent.join(format!("{}-{id}", origin.file_name().unwrap_or_default().to_string_lossy()));
+    let owns_branch = git(here, &["show-ref", "--verify", &format!("refs/heads/{branch}")]).is_err();
+    let on_branch: &[&str] = if owns_branch { &["-b", branch] } else { &[branch] };
+    git(here, &[&["worktree", "add", "--quiet", &path.to_string_lossy()], on_branch].concat())?;
+
+    let worktree =
+        Worktree { copied: ignored_files(&origin, copy)?, path, branch: branch.into(), owns_branch, origin };
+    let folder = home.agent_folder(id);
+    folder.save(&folder.worktree(), &Stored { version: 1, worktree: worktree.clone() }).map_err(cannot)?;
+    for file in &worktree.copied {
+        let target = worktree.path.join(file);
+        fs::create_dir_all(target.parent().unwrap_or(&worktree.path)).map_err(cannot)?;
+        fs::copy(worktree.origin.join(file), target).map_err(cannot)?;
+    }
+    let inside = worktree.path.join(git(here, &["rev-parse", "--show-prefix"])?);
+    fs::create_dir_all(&inside).map_err(cannot)?;
+    Ok((worktree, inside))
+}
+
+fn ignored_files(root: &Path, patterns: &[String]) -> Result<Vec<PathBuf>, WorktreeError> {
+    if patterns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let patterns: Vec<String> = patterns.iter().map(|pattern| format!(":(glob){pattern}")).collect();
+    let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
+    let listed = git(root, &args.into_iter().chain(patterns.iter().map(String::as_str)).collect::<Vec<_>>())?;
+    Ok(listed.split_terminator('\0').map(PathBuf::from).filter(|file| root.join(file).is_file()).collect())
+}
+
+/// `Err` if the agent has one that cannot be read, and so must not be forgotten.
+pub fn of(folder: &AgentFolder) -> Result<Option<Worktree>, WorktreeError> {
+    let path = folder.worktree();
+    let unreadable = |error: String| WorktreeError(format!("cannot read {}: {error}", path.display()));
+    match fs::read(&path) {
+        Ok(bytes) => serde_json::from_slice(&bytes)
+            .map(|it: Stored| Some(it.worktree))
+            .map_err(|it| unreadable(it.to_string())),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(unreadable(error.to_string())),
+    }
+}
+
+/// Why the worktree must stay, if it must. Any doubt is a reason.
+pub fn work_in(worktree: &Worktree) -> Option<String> {
+    let Worktree { path, branch, origin, copied, .. } = worktree;
+    let check = || {
+        let changes =
+            git(path, &["status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"])?;
+        if !changes.is_empty() {
+            return Ok(Some(format!("it has uncommitted changes in {} files", changes.lines().count())));
+        }
+        let differs = |file: &&PathBuf| {
+            fs::read(path.join(file)).is_ok_and(|ours| fs::read(origin.join(file)).ok() != Some(ours))
+        };
+        if let Some(file) = copied.iter().find(differs) {
+            return Ok(Some(format!("its {} differs from the original", file.display())));
+        }
+        // Only another branch or a remote keeps a commit. HEAD may have left the branch.
+        let (tip, others) = (format!("refs/heads/{branch}"), format!("--exclude={branch}"));
+        let commits = git(
+            path,
+            &[
+                "rev-list",
+                "--count",
+                "--ignore-missing",
+                "HEAD",
+                &tip,
+                "--not",
+                &others,
+                "--branches",
+                "--remotes",
+            ],
+        )?;
+        Ok((commits != "0")
+            .then(|| format!("{branch} has {commits} commits that are neither merged nor pushed")))
+    };
+    path.exists().then(check)?.unwrap_or_else(|error: WorktreeError| Some(error.0))
+}
+
+/// Removes it with the branch that Aye made, or says why it stays.
+pub fn remove(worktree: &Worktree) -> Result<(), String> {
+    if let Some(reason) = work_in(worktree) {
+        return Err(reason);
+    }
+    // If someone else removed it, the branch is theirs to judge too.
+    if worktree.path.exists() {
+        git(&worktree.origin, &["worktree", "remove", &worktree.path.to_string_lossy()])
+            .map_err(|error| error.0)?;
+        if worktree.owns_branch {
+            // Git refuses this too for a branch that it does not see as merged, which then simply stays.
+            let _ = git(&worktree.origin, &["branch", "--delete", &worktree.branch]);
+        }
+    }
+    Ok(())
+}
+
+/// For a launch that came to nothing.
+pub fn take_back(home: &Home, id: &AgentId) {
+    if of(&home.agent_folder(id)).is_ok_and(|worktree| worktree.is_some_and(|it| remove(&it).is_ok())) {
+        let _ = home.forget(id);
+    }
+}
