@@ -69,7 +69,11 @@ pub fn cells(agents: &[Record], width: Option<usize>) -> Vec<Vec<(usize, String)
             .map_or_else(|| agent.cwd.clone(), |inside| Path::new("~").join(inside).display().to_string());
         let is_waiting =
             matches!(agent.state, State::NeedsInput | State::Failed | State::Limited | State::Exited);
-        let what = if is_waiting { &agent.why } else { agent.prompt.as_deref().unwrap_or_default() };
+        let what = agent
+            .question
+            .as_deref()
+            .or(if is_waiting { Some(&agent.why) } else { agent.prompt.as_deref() })
+            .unwrap_or_default();
         let queued = if agent.queued > 0 { format!("({} queued) ", agent.queued) } else { String::new() };
         let (id, name, state) =
             (agent.id.to_string(), agent.name.clone().unwrap_or_default(), agent.state.to_string());
@@ -96,9 +100,9 @@ pub fn cells(agents: &[Record], width: Option<usize>) -> Vec<Vec<(usize, String)
         }
         widths[WHAT] = widths[WHAT].min(room(&widths));
     }
-    // A question and its options come last, as does a folder's own name.
+    // The question itself comes last in a dialog, as does a folder's own name.
     let keeps_its_end = |index: usize, column| {
-        column == FOLDER || column == WHAT && index > 0 && agents[index - 1].state == State::NeedsInput
+        column == FOLDER || column == WHAT && index > 0 && agents[index - 1].question.is_some()
     };
     let fitted = |(index, row): (usize, &[String; 7])| {
         let columns = (0..7).filter(|column| widths[*column] > 0);

@@ -127,6 +127,5 @@ fn position(menu: &Menu, label: &str, kind: DialogKind) -> Option<usize> {
 }
 
 fn describe(menu: &Menu) -> String {
-    let title = menu.title.replace(['─', '╌', '╭', '╮', '╰', '╯'], "");
-    format!("{} [{}]", ending(&aye_proto::text::one_line(&title), 240), menu.choices.join(" / "))
+    format!("{} [{}]", menu.question(), menu.choices.join(" / "))
 }

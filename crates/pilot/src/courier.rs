@@ -2,15 +2,16 @@
 //!
 //! Once Enter has been pressed the text is never typed again, so no prompt arrives twice.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use aye_proto::State;
 use aye_proto::text::letters;
 
 use crate::clock::{Clock, millis, seconds};
-use crate::profile::{DialogKind, Meaning};
+use crate::profile::{DialogKind, Meaning, Pattern, Prompt};
 use crate::scene::Scene;
-use crate::typing::keystrokes;
+use crate::typing::{is_command, keystrokes};
 
 /// How long a paste may take to show before Enter is pressed regardless.
 const ECHO: Duration = seconds(3);
@@ -19,6 +20,8 @@ const REPEAT_ENTER: [Duration; 4] = [millis(700), millis(1500), seconds(3), seco
 /// How long an attempt to empty the box gets, and how many may have no effect.
 const CLEARING: Duration = millis(400);
 const MAX_VAIN_CLEARINGS: usize = 4;
+const MAX_RETYPED_ROWS: usize = 4;
+static STAND_IN: LazyLock<Pattern> = LazyLock::new(|| r"(?i)\[\W*(paste|image|file)".to_owned().into());
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
@@ -36,6 +39,14 @@ pub enum OtherDraft {
     SetAside,
     /// It is what the CLI kept or gave back of an earlier prompt of Aye's.
     Erase,
+}
+
+impl OtherDraft {
+    fn makes_room(self, draft: &str, rules: &Prompt) -> bool {
+        // A box that scrolls, or a stand-in such as `[Pasted 80 lines]`, hides text that Aye could not type back.
+        let shows_it_all = || draft.lines().count() <= MAX_RETYPED_ROWS && !STAND_IN.is_match(draft);
+        self == Self::Erase || self == Self::SetAside && (rules.stash.is_some() || shows_it_all())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -133,8 +144,10 @@ impl Courier {
                 (self.copies_before, self.into_a_turn) = (copies(&self.prompt, scene), state == State::Busy);
                 Step::Keys(keystrokes(&self.prompt, rules, seen.screen.takes_pastes()))
             }
-            Some(_) if other_draft == OtherDraft::WaitFor && !self.has_the_keyboard() => Step::Wait,
-            Some(draft) => self.clear(draft, other_draft, scene, clock),
+            Some(draft) if self.has_the_keyboard() || other_draft.makes_room(draft, rules) => {
+                self.clear(draft, other_draft, scene, clock)
+            }
+            Some(_) => Step::Wait,
         }
     }
 
@@ -206,7 +219,13 @@ impl Courier {
         let left_the_box = (draft == Some("") || is_other_text) && (self.showed || self.is_echoed(scene));
         let is_at_work = seen.reading.sign(Meaning::Busy).is_some() && draft.is_none_or(str::is_empty)
             || seen.verdict.answer.as_ref().is_some_and(|it| it.kind == DialogKind::Permission);
-        if seen.signals.turns_begun > turns_before || left_the_box || is_at_work && !self.into_a_turn {
+        let opened_a_panel =
+            is_command(&self.prompt) && self.showed && draft.is_none() && !self.is_echoed(scene);
+        if seen.signals.turns_begun > turns_before
+            || left_the_box
+            || opened_a_panel
+            || is_at_work && !self.into_a_turn
+        {
             return Step::Delivered;
         }
         if in_dialog(scene)

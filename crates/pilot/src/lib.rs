@@ -24,5 +24,5 @@ mod turn;
 mod typing;
 mod verdict;
 
-pub use pilot::{Action, Audience, Next, Pilot, Process, Rest, Ticket};
+pub use pilot::{Action, Audience, Next, Pilot, Process, Ticket};
 pub use typing::{MAX_PROMPT, is_command};

@@ -9,6 +9,10 @@ use aye_proto::text::letters;
 use aye_screen::Row;
 
 const REMEMBERED_ROWS: usize = 500;
+/// A row with fewer letters can turn up inside other text by chance.
+const DISTINCT: usize = 12;
+/// How many changing rows a CLI may pin above the conversation.
+const MAX_PINNED: usize = 2;
 
 #[derive(Default)]
 pub struct Transcript {
@@ -16,11 +20,15 @@ pub struct Transcript {
     frame: Vec<Row>,
     /// How many of them are in the finished text already.
     kept: usize,
+    /// How many of them stood there between two turns, and so are not about to be rewritten.
+    settled: usize,
+    /// The letters of settled rows that vanished. They may only be covered, or wrapped anew.
+    vanished: String,
     finished: String,
     /// The letters of the latest rows that were kept.
     recent: VecDeque<String>,
     /// The CLI is drawing an earlier part of the conversation again, as after a restart.
-    pub repainting: bool,
+    repainting: bool,
 }
 
 impl Transcript {
@@ -29,21 +37,42 @@ impl Transcript {
         if !text.is_empty() {
             self.finished.push_str(text);
             self.frame.clear();
-            self.kept = 0;
+            (self.kept, self.settled) = (0, 0);
         }
     }
 
+    /// Takes the end of what an earlier run logged, to know it when it is drawn again.
+    pub fn recall(&mut self, text: &str) {
+        self.recent = text.lines().map(letters).collect();
+    }
+
+    pub fn expect_a_repaint(&mut self) {
+        self.repainting = true;
+    }
+
+    /// From here on, a row that reads like an earlier one is new.
+    pub fn turn_begins(&mut self) {
+        self.repainting = false;
+        self.vanished.clear();
+    }
+
+    pub fn settle(&mut self) {
+        self.settled = self.frame.iter().rposition(|row| !row.text.is_empty()).map_or(0, |row| row + 1);
+    }
+
     pub fn frame(&mut self, rows: &[Row]) {
-        match first_shared_row(&self.frame, rows) {
-            Some((old, new)) if old > new => {
-                self.keep_up_to(old);
-                self.kept = self.kept - old + new;
+        match first_shared_row(&self.frame, rows).filter(|at| !self.is_chance(*at, rows)) {
+            Some((old, new)) if old >= new => {
+                self.keep_up_to(if old > new { old } else { 0 });
+                self.keep_what_vanishes(old, &rows[new..]);
+                (self.kept, self.settled) = (self.kept + new - old, (self.settled + new).saturating_sub(old));
             }
             // Scrolled back: the rows that return at the top were kept when they left.
-            Some((old, new)) => self.kept += new - old,
+            Some((old, new)) => (self.kept, self.settled) = (self.kept + new - old, self.settled + new - old),
             None => self.flush(),
         }
         self.frame = rows.to_vec();
+        self.skip_what_returns();
         if self.repainting {
             let is_known = |row: &Row| {
                 Some(letters(&row.text)).is_some_and(|it| !it.is_empty() && self.recent.contains(&it))
@@ -52,12 +81,51 @@ impl Transcript {
         }
     }
 
+    /// Two frames with nothing in common can both end in a line such as "Worked for 1s".
+    fn is_chance(&self, (old, new): (usize, usize), rows: &[Row]) -> bool {
+        let is_news = |row: &&Row| !letters(&row.text).is_empty() && !self.shows(row);
+        rows[new.saturating_sub(old)..new].iter().filter(is_news).nth(MAX_PINNED).is_some()
+    }
+
+    /// As by `/clear`, which leaves the header standing. `rows` line up with the frame from `from` on.
+    fn keep_what_vanishes(&mut self, from: usize, rows: &[Row]) {
+        let end = self.settled.max(self.kept).min(self.frame.len());
+        let old: Vec<String> = self.frame.iter().take(end).skip(from).map(|row| letters(&row.text)).collect();
+        let new: Vec<String> = rows.iter().map(|row| letters(&row.text)).collect();
+        let agreeing = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+        let standing = old[..agreeing].iter().rposition(|row| !row.is_empty()).map_or(0, |row| row + 1);
+        // One row alone is a status line.
+        let lost = old[standing..].iter().filter(|row| !row.is_empty() && !new.contains(row)).count();
+        // A tip at the bottom was kept, and the conversation grows into the gap above it.
+        let fills_a_gap = from + agreeing < self.kept
+            && old.get(agreeing).is_some_and(String::is_empty)
+            && agreeing < new.len();
+        if lost > 1 || fills_a_gap {
+            self.keep_up_to(end);
+            self.vanished.insert_str(0, &old[standing..].concat());
+            (self.kept, self.settled) = (from + standing, 0);
+        }
+    }
+
+    fn skip_what_returns(&mut self) {
+        for (index, row) in self.frame.iter().enumerate().skip(self.kept) {
+            let row = letters(&row.text);
+            match self.vanished.find(&row).filter(|at| *at == 0 || row.len() >= DISTINCT) {
+                _ if row.is_empty() => {}
+                Some(at) => (self.vanished, self.kept) = (self.vanished.split_off(at + row.len()), index + 1),
+                None => return,
+            }
+        }
+    }
+
     /// Puts a reply in whole, in place of the end of it that the frame shows.
     pub fn complete(&mut self, reply: &str) {
         let whole = letters(reply);
-        let before = self.frame.iter().rposition(|row| !whole.contains(&letters(&row.text)));
-        self.keep_up_to(before.map_or(0, |row| row + 1));
-        self.remember(self.frame.len());
+        let is_part = |row: &Row| whole.contains(&letters(&row.text));
+        let last = self.frame.iter().rposition(|row| is_part(row) && !letters(&row.text).is_empty());
+        let end = last.map_or(self.frame.len(), |row| row + 1);
+        self.keep_up_to(self.frame[..end].iter().rposition(|row| !is_part(row)).map_or(0, |row| row + 1));
+        self.remember(end);
         self.finished.push_str(&format!("{}\n", reply.trim_end()));
     }
 
@@ -72,7 +140,7 @@ impl Transcript {
     pub fn flush(&mut self) {
         self.keep_up_to(self.frame.len());
         self.frame.clear();
-        self.kept = 0;
+        (self.kept, self.settled) = (0, 0);
     }
 
     fn keep_up_to(&mut self, end: usize) {
@@ -131,15 +199,25 @@ fn first_shared_row(old: &[Row], new: &[Row]) -> Option<(usize, usize)> {
 mod tests {
     use aye_proto::Size;
     use aye_screen::Screen;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
+    fn rows(frame: &str) -> Vec<Row> {
+        let mut screen = Screen::new(Size { columns: 20, rows: 9 });
+        screen.feed(frame.replace(' ', "\r\n").as_bytes());
+        screen.page().rows[..frame.split(' ').count()].to_vec()
+    }
+
+    /// A frame that ends in a full stop stands between two turns.
     fn after(frames: &[&str]) -> String {
         let mut transcript = Transcript::default();
         for frame in frames {
-            let mut screen = Screen::new(Size { columns: 20, rows: 9 });
-            screen.feed(frame.replace(' ', "\r\n").as_bytes());
-            transcript.frame(&screen.page().rows[..frame.split(' ').count()]);
+            transcript.frame(&rows(frame));
+            if frame.ends_with('.') {
+                transcript.settle();
+            }
         }
         transcript.flush();
         transcript.take_finished().replace('\n', " ")
@@ -166,6 +244,45 @@ mod tests {
             after(&["a b c", "b c d", "c d e", "b c d", "a b c", "b c d", "c d e", "d e f"]),
             "a b c d e f "
         );
+    }
+
+    #[test]
+    fn turns_that_are_cleared_from_under_a_header_are_kept() {
+        assert_eq!(after(&["H a b c.", "H", "H x y.", "H", "H z"]), "H a b c. x y. z ");
+    }
+
+    #[test]
+    fn rows_that_are_covered_or_wrapped_anew_are_kept_once() {
+        assert_eq!(after(&["a b c d.", "a b X Y", "a b c d.", "a b c d e"]), "a b c d. e ");
+        assert_eq!(after(&["head bc de.", "head b cd e.", "head b cd e f"]), "head bc de. f ");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_turn_that_was_shown_is_lost(heights in prop::collection::vec(3..20usize, 1..12)) {
+            let (mut rows, mut frames) = (Vec::new(), Vec::new());
+            for (turn, height) in heights.into_iter().enumerate() {
+                rows.extend((0..height).map(|row| format!("t{turn}r{row}x")).chain(["WorkedForOneSecond.".into()]));
+                frames.push(rows[rows.len().saturating_sub(9)..].join(" "));
+            }
+            let text = after(&frames.iter().map(String::as_str).collect::<Vec<_>>());
+            for row in frames.iter().flat_map(|frame| frame.split(' ')) {
+                prop_assert!(text.contains(row), "{row} is not in {text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_repaint_is_not_kept_again_and_does_not_hide_what_follows_it() {
+        let mut transcript = Transcript::default();
+        transcript.recall("head\nold\ntip\n");
+        transcript.expect_a_repaint();
+        transcript.frame(&rows("head old   tip"));
+        transcript.turn_begins();
+        transcript.frame(&rows("head old new  tip"));
+        assert_eq!(transcript.unfinished(), "new\n\ntip\n");
     }
 
     #[test]

@@ -21,6 +21,8 @@ pub struct Record {
     pub state_since: Timestamp,
     pub error: Option<ErrorKind>,
     pub why: String,
+    /// What the menu asks, if one waits for a person.
+    pub question: Option<String>,
     /// The start of the first prompt.
     pub prompt: Option<String>,
     pub started_at: Timestamp,

@@ -71,6 +71,9 @@ pub fn detached(
     hold: Command,
     mut note: impl FnMut(String),
 ) -> io::Result<Result<(), Ending>> {
+    // The caller may wait for the end of a pipe or a lock that it passed on by chance.
+    let order = serde_json::to_string(&launch)?;
+    process::withhold_descriptors(|number| order.contains(&format!("/fd/{number}")));
     let (_, mut to_holder, mut from_holder) = spawn(hold, &launch)?;
     to_holder.write_all(&wire::message(&ToHolder::Launch {
         launch: Box::new(launch),

@@ -13,7 +13,7 @@ use aye_sys::files;
 use crate::Home;
 
 /// Room for the longest reason that a record gives.
-const SPARE: usize = 3072;
+const SPARE: usize = 3584;
 const READ_ATTEMPTS: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -139,7 +139,8 @@ fn read(path: &Path) -> Option<Record> {
             if !is_held && record.is_alive() {
                 record.why =
                     format!("its holder was killed, or the machine restarted, while it was {}", record.state);
-                (record.state, record.error, record.pipe) = (State::Exited, None, None);
+                (record.state, record.error, record.question, record.pipe) =
+                    (State::Exited, None, None, None);
             }
             return Some(record);
         }

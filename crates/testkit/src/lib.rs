@@ -1,12 +1,14 @@
 //! For tests only: a scripted model, a fake agent, a scratch world and a terminal to run things in.
 #![cfg(unix)]
 
+mod fleet;
 mod lab;
 pub mod model;
 pub mod script;
 mod terminal;
 mod wait;
 
+pub use fleet::HOLD;
 pub use lab::{Lab, Run};
 pub use terminal::Terminal;
 pub use wait::{Signal, is_alive, kill, until};

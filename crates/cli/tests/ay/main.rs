@@ -4,6 +4,7 @@
 mod all_clis;
 mod commands;
 mod crashes;
+mod fleet;
 mod launching;
 mod real_clis;
 mod scripts;

@@ -48,7 +48,7 @@ pub fn takes_awkward_prompts(cli: &str, args: &[&str]) {
 }
 
 /// The arguments and the script under which a CLI asks before it runs `command`.
-fn asking(cli: &str, command: &str) -> (&'static [&'static str], String) {
+pub fn asking(cli: &str, command: &str) -> (&'static [&'static str], String) {
     let call = json!({"cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?", "yield_time_ms": 30_000});
     match cli {
         "claude" => (&["--permission-mode", "default"], format!("@run{{{command}}}")),

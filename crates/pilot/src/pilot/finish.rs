@@ -16,11 +16,12 @@ const MIN_IDLE: Duration = millis(300);
 const MIN_LIMITED: Duration = seconds(2);
 /// How long a CLI that says so is waited for.
 const MAX_LIMIT_WAIT: Duration = seconds(6 * 3600);
+const KEY_TAKES_EFFECT: Duration = millis(700);
 const TERMINATED: i32 = 143;
 
 /// Aye has nothing more to do for the agent, unless someone acts.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Rest {
+pub(super) struct Rest {
     state: State,
     since: Instant,
     carries_on: bool,
@@ -31,22 +32,29 @@ pub struct Rest {
 }
 
 impl Rest {
-    /// When it has lasted long enough to be believed, and what it then comes to.
-    pub fn settles(&self, bg_wait: Duration) -> (Instant, &Ending) {
+    /// When it has lasted long enough to be believed.
+    fn settles(&self, bg_wait: Duration) -> Instant {
         let wait = match self.state {
             _ if self.carries_on => MAX_LIMIT_WAIT,
             State::Background => bg_wait.max(MIN_IDLE),
             State::Limited => MIN_LIMITED,
             _ => MIN_IDLE,
         };
-        (self.since + wait, &self.outcome)
+        self.since + wait
     }
 }
 
 impl Pilot {
     /// `None` too while an event has not been acted on, so a message that was just sent is never missed.
-    pub fn rest(&self) -> Option<&Rest> {
+    pub(super) fn rest(&self) -> Option<&Rest> {
         self.rest.as_ref().filter(|_| !self.stale && !self.flight.ending)
+    }
+
+    /// What a wait for the agent comes to, and when, if nothing happens before.
+    pub fn outcome(&self, bg_wait: Duration) -> Option<(Instant, &Ending)> {
+        let rest = self.rest()?;
+        let after_keys = self.person.last_key().map(|key| key + KEY_TAKES_EFFECT);
+        Some((after_keys.into_iter().fold(rest.settles(bg_wait), Instant::max), &rest.outcome))
     }
 
     pub(super) fn consider_rest(&mut self, verdict: &Verdict, clock: &mut Clock) {
@@ -65,7 +73,7 @@ impl Pilot {
         };
         let since =
             [self.person.last_key(), self.alone_since].into_iter().flatten().fold(rest.since, Instant::max);
-        if clock.elapsed(rest.settles(self.policy.bg_wait).0, Duration::ZERO) && clock.elapsed(since, idle) {
+        if clock.elapsed(rest.settles(self.policy.bg_wait), Duration::ZERO) && clock.elapsed(since, idle) {
             self.leave(Next::End(rest.ending), clock.now);
             clock.wake_in(Duration::ZERO);
         }

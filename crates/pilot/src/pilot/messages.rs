@@ -209,7 +209,8 @@ impl Pilot {
         self.turns.expect(is_command(prompt), now);
         self.task_added =
             (self.conversation.has_turns && self.task.as_deref() == Some(prompt)).then_some(now);
-        (self.transcript.repainting, self.stopped_by_choice) = (false, false);
+        self.stopped_by_choice = false;
+        self.transcript.turn_begins();
         self.note_command(prompt);
     }
 }

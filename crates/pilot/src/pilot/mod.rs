@@ -21,7 +21,7 @@ use aye_screen::Screen;
 use aye_screen::input::{Input, Key};
 use serde_json::Value;
 
-pub use finish::Rest;
+use finish::Rest;
 pub use restart::Next;
 
 use crate::answer::Answerer;
@@ -152,6 +152,8 @@ pub struct Pilot {
     failures: Failures,
     transcript: Transcript,
     results: Results,
+    /// The last turn only emptied the conversation, so what the screen shows is no result.
+    has_cleared: bool,
     /// The last turn was no mere command, so a hook may bring its final message.
     expects_reply: bool,
     rest: Option<Rest>,
@@ -206,6 +208,7 @@ impl Pilot {
             failures: Failures::default(),
             transcript: Transcript::default(),
             results: Results::default(),
+            has_cleared: false,
             expects_reply: false,
             rest: None,
             published: None,
@@ -238,13 +241,21 @@ impl Pilot {
         std::mem::take(&mut self.actions)
     }
 
+    /// Takes the end of the log of an agent that is resumed.
+    pub fn recall(&mut self, logged: &str) {
+        self.transcript.recall(logged);
+    }
+
     pub fn process_started(&mut self, process: Process, now: Instant) {
         self.conversation = Conversation { has_turns: process.resumed, ..Conversation::default() };
         if let Some(id) = process.conversation.clone() {
             self.conversation.id = Some(id.clone());
             self.event(Event::Conversation { id });
         }
-        (self.read_only, self.transcript.repainting) = (process.read_only, process.reopened);
+        self.read_only = process.read_only;
+        if process.reopened {
+            self.transcript.expect_a_repaint();
+        }
         self.flight = Flight::new(&self.profile, self.screen().size(), process, now);
         (self.published, self.stale) = (None, true);
     }
@@ -303,7 +314,9 @@ impl Pilot {
 
     /// While the agent is stopped, as by Ctrl+Z, Aye sends no keys and ends nothing.
     pub fn suspend(&mut self, suspended: bool, now: Instant) {
-        self.transcript.repainting |= suspended;
+        if suspended {
+            self.transcript.expect_a_repaint();
+        }
         (self.suspended, self.alone_since, self.stale) = (suspended, Some(now), true);
     }
 

@@ -8,6 +8,7 @@ use super::{Action, Pilot};
 use crate::clock::{Clock, millis, seconds};
 use crate::profile::{DialogKind, Meaning};
 use crate::read::Menu;
+use crate::typing::is_command;
 use crate::verdict::Verdict;
 
 /// Nothing signals that a CLI has read its input, so that is asked this often while it has not.
@@ -51,8 +52,14 @@ impl Pilot {
 
     pub(super) fn look(&mut self, clock: &mut Clock) {
         let seen = &mut self.flight.seen;
-        if seen.look(clock) && !self.flight.ending && seen.shows_conversation() {
+        let changed = seen.look(clock);
+        // The list of commands is drawn over the conversation.
+        let lists_commands = seen.verdict.state.is_at_rest() && seen.reading.draft().is_some_and(is_command);
+        if changed && !self.flight.ending && seen.shows_conversation() && !lists_commands {
             self.transcript.frame(&seen.page.rows[..seen.reading.conversation_rows]);
+        }
+        if seen.verdict.state.is_at_rest() && seen.reading.draft() == Some("") {
+            self.transcript.settle();
         }
         if seen.reading.input.is_some() {
             self.read_only = seen.reading.sign(Meaning::ReadOnly).is_some();

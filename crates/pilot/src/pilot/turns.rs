@@ -8,7 +8,7 @@ use aye_screen::ReportState;
 
 use super::{Action, Pilot, Source};
 use crate::clock::{Clock, millis};
-use crate::profile::Meaning;
+use crate::profile::{Meaning, matches};
 use crate::turn::Change;
 use crate::typing::is_command;
 
@@ -30,8 +30,8 @@ impl Pilot {
             look_for_id = true;
             match change {
                 Change::Began => {
-                    (self.conversation.has_turns, self.stopped_by_choice, self.transcript.repainting) =
-                        (true, false, false);
+                    (self.conversation.has_turns, self.stopped_by_choice) = (true, false);
+                    self.transcript.turn_begins();
                     self.flight.find_again = Some(clock.now);
                     clock.wake_in(FIND_AGAIN);
                 }
@@ -67,6 +67,7 @@ impl Pilot {
                 self.turns.trouble.take().or(why.map(|why| Ending::because(status::FAILED, why)));
         }
         self.expects_reply = !was_a_command;
+        self.has_cleared = self.task.as_ref().is_some_and(|task| matches(&self.profile.prompt.clears, task));
         if (self.courier.is_none() || self.carried.is_some()) && seen.verdict.state != State::Background {
             self.task = None;
         }
@@ -102,7 +103,7 @@ impl Pilot {
             self.log_finished_text();
         }
         let result = self.results.take(reply, &self.transcript.unfinished());
-        self.actions.extend(result.map(Action::Result));
+        self.actions.extend(result.filter(|_| !self.has_cleared).map(Action::Result));
         self.answer_messages(Ending::quiet(status::DONE));
     }
 }

@@ -5,6 +5,7 @@ use aye_proto::wire::View;
 use aye_screen::Row;
 
 use super::Pilot;
+use crate::read::Menu;
 use crate::signals::Hooked;
 use crate::transcript::text_of;
 
@@ -12,6 +13,11 @@ impl Pilot {
     /// The text on screen that is not in the log yet: the end of the conversation, and an open dialog.
     pub fn unlogged(&self) -> String {
         self.transcript.unfinished() + &self.in_place_of_the_box()
+    }
+
+    /// What the open menu asks.
+    pub fn question(&self) -> Option<String> {
+        self.flight.seen.reading.menu.as_ref().map(Menu::question).filter(|it| !it.is_empty())
     }
 
     pub(super) fn in_place_of_the_box(&self) -> String {

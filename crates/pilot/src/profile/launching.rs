@@ -64,6 +64,8 @@ pub struct Prompt {
     pub special_end: Option<Pattern>,
     /// The key that puts a draft away until the next prompt has been sent.
     pub stash: Option<String>,
+    /// Matches the commands that only empty the conversation, and so have no result.
+    pub clears: Option<Pattern>,
     pub exit: Option<String>,
 }
 

@@ -12,7 +12,7 @@ pub struct InputBox {
     /// The first and last rows, with the frame.
     pub top: usize,
     pub bottom: usize,
-    /// What is typed, as one line.
+    /// What is typed, a line for each row.
     pub draft: String,
     /// It has a frame and holds the cursor, so no menu on the screen is live.
     pub(super) is_certain: bool,
@@ -69,14 +69,15 @@ fn draft(page: &Page, rules: &Input, first: usize, end: usize) -> String {
     let start = |row: usize| rules.prompt.find(&page.rows[row].text).map_or(0, |prompt| prompt.end());
     let typed = |row: usize| without_borders(&page.rows[row].text[start(row)..]);
     let Some(top) = (first..end).find(|row| !typed(*row).is_empty()) else { return String::new() };
-    let text = one_line(&(top..end).map(typed).collect::<Vec<_>>().join(" "));
+    let rows: Vec<String> = (top..end).map(|row| typed(row).trim().to_owned()).collect();
+    let text = rows.join("\n").trim_end().to_owned();
 
     // The first letter may be drawn as the cursor, so the last one tells the style.
     let row = &page.rows[top];
     let style = row.style_at(row.text.rfind(typed(top).trim()).unwrap_or(0) + typed(top).trim().len() - 1);
     let text_column = row.text[..start(top)].width() + indent_of(&typed(top));
     let cursor_at_start = page.cursor.row == top && page.cursor.column <= text_column;
-    let is_hint =
-        matches(&rules.placeholder, &text) || (style.is_dim() || style.is_coloured()) && cursor_at_start;
+    let is_hint = matches(&rules.placeholder, &one_line(&text))
+        || (style.is_dim() || style.is_coloured()) && cursor_at_start;
     if is_hint { String::new() } else { text }
 }

@@ -1,6 +1,6 @@
 //! Knows a menu by its shape: numbered or aligned options, one of them selected, near the bottom.
 
-use aye_proto::text::{letters, one_line};
+use aye_proto::text::{ending, letters, one_line};
 use aye_screen::{Page, Style};
 use unicode_width::UnicodeWidthStr;
 
@@ -53,6 +53,11 @@ impl Menu {
                 && word.trim_end_matches([',', '.']).split(':').all(|part| part.parse::<u8>().is_ok())
         };
         self.title.split(' ').filter(|word| !is_a_time(word)).map(letters).collect()
+    }
+
+    /// The end of its title, for a person to read.
+    pub fn question(&self) -> String {
+        ending(&one_line(&self.title.replace(['─', '╌', '╭', '╮', '╰', '╯'], "")), 240)
     }
 
     pub(super) fn find(page: &Page, lines: &[String], profile: &Profile) -> Option<Self> {

@@ -3,6 +3,7 @@
 mod crashes;
 mod dialogs;
 mod menu_property;
+mod messages;
 mod prompts;
 mod sim;
 mod turns;

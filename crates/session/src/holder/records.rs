@@ -39,6 +39,7 @@ impl Records {
             state_since: now,
             error: None,
             why: "the CLI has drawn nothing yet".into(),
+            question: None,
             prompt: launch.prompt.as_deref().map(summary).or(comeback.prompt),
             started_at: now,
             parent: launch.parent.clone(),
@@ -89,6 +90,7 @@ impl Records {
             Event::State { state, error, why } => {
                 (record.state, record.error, record.state_since) = (*state, *error, Timestamp::now());
                 record.why = beginning(&one_line(&printable(why)), MAX_WHY);
+                record.question = pilot.question().filter(|_| *state == State::NeedsInput);
                 // The text log reports a full disk, and has the same text in the end.
                 let _ = self.text.keep_screen(&pilot.unlogged());
             }

@@ -145,33 +145,27 @@ impl Holder<'_> {
             self.take_line(&text, now);
             return Some(now);
         }
-        let mut due = self.requests.piped.as_ref().map(|(_, at)| *at + END_OF_TEXT);
-        let rest = self.pilot.rest().filter(|_| due.is_none());
+        if let Some((_, at)) = self.requests.piped {
+            return Some(at + END_OF_TEXT);
+        }
+        let mut due = None;
         self.requests.waiting.retain(|(token, awaited)| {
-            let (Awaited::Rest { bg_wait }, Some(rest)) = (awaited, rest) else { return true };
-            let (at, outcome) = rest.settles(*bg_wait);
+            let outcome = match awaited {
+                Awaited::Rest { bg_wait } => self.pilot.outcome(*bg_wait),
+                // A sender would otherwise wait for ever behind a question.
+                Awaited::Reply(_) => {
+                    self.pilot.outcome(Duration::ZERO).filter(|(_, it)| it.status == status::NEEDS_PERSON)
+                }
+                _ => None,
+            };
+            let Some((at, outcome)) = outcome else { return true };
             if at > now {
-                due = Some(due.map_or(at, |due| due.min(at)));
+                due = Some(due.unwrap_or(at).min(at));
             } else {
                 self.reactor.write(*token, &wire::message(&ToClient::Settled(outcome.clone())));
             }
             at > now
         });
-        // A sender would otherwise wait for ever behind a question.
-        if let Some((at, outcome)) =
-            rest.map(|rest| rest.settles(Duration::ZERO)).filter(|(_, it)| it.status == status::NEEDS_PERSON)
-        {
-            let senders =
-                self.requests.waiting.iter().any(|(_, awaited)| matches!(awaited, Awaited::Reply(_)));
-            if senders && at <= now {
-                self.answer(
-                    |awaited| matches!(awaited, Awaited::Reply(_)),
-                    &[ToClient::Settled(outcome.clone())],
-                );
-            } else if senders {
-                due = Some(due.map_or(at, |due| due.min(at)));
-            }
-        }
         due
     }
 

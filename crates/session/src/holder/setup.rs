@@ -9,7 +9,7 @@ use aye_pilot::profile::Library;
 use aye_pilot::{Audience, Pilot};
 use aye_proto::wire::{self, Client, Decoder, Frame, ToClient, ToHolder};
 use aye_proto::{Ending, Launch, Size, status};
-use aye_store::{EntryError, Home};
+use aye_store::{EntryError, Home, TextReader};
 use aye_sys::pty::Pty;
 use aye_sys::reactor::Reactor;
 use aye_sys::socket::Listener;
@@ -139,6 +139,10 @@ impl<'a> Holder<'a> {
         // Not every system or file system has named pipes.
         self.pipe = files::named_pipe(&records.folder.pipe()).ok().map(|pipe| self.reactor.add(pipe));
         records.record.pipe = self.pipe.map(|_| records.folder.pipe());
+        if launch.comeback.is_some() {
+            let logged = TextReader::of(&records.folder).ending(records.text.length(), Size::MAX.rows.into());
+            self.pilot.recall(&String::from_utf8_lossy(&logged));
+        }
         if launch.hooks {
             *hooks = hooks::install(profile, &launch.args, &records.folder)?;
         }

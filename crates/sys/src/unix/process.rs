@@ -60,3 +60,14 @@ pub fn desktop_notification(title: &str, body: &str) -> Option<Command> {
     }
     Some(command)
 }
+
+/// Keeps this process's inherited descriptors from the programs that it starts, but for the `wanted`.
+pub fn withhold_descriptors(wanted: impl Fn(i32) -> bool) {
+    let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    for number in open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
+        if number > 2 && !wanted(number) {
+            // SAFETY: this only sets a flag, and fails for a number that is not open.
+            unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+}

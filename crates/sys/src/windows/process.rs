@@ -44,3 +44,6 @@ pub fn shell(line: &str) -> Command {
 pub fn desktop_notification(_: &str, _: &str) -> Option<Command> {
     None
 }
+
+/// Windows has no numbered descriptors to inherit.
+pub fn withhold_descriptors(_wanted: impl Fn(i32) -> bool) {}

@@ -3,6 +3,7 @@
 //! The newest prompt is the script:
 //!
 //! - `@say{text}` replies with text, and `@run{command}` calls the CLI's own shell tool.
+//! - `@rows{N}` replies with N numbered rows, which the prompt itself does not hold.
 //! - `@tool{Name json}` calls any tool that the CLI offers.
 //! - `@fail{kind}` refuses the request, as for `credits`, `auth`, `overloaded` or `limit`.
 //!
@@ -165,9 +166,16 @@ fn next_steps(script: &[(&str, &str)], mut answered: usize, shell: Option<&(Stri
                 Step::Call(name.into(), serde_json::from_str(arguments).unwrap())
             }
             _ => {
-                steps.extend(
-                    (*verb == "say" && answered == 0).then(|| Step::Say(argument.replace("\\n", "\n"))),
-                );
+                let text = match *verb {
+                    "say" => Some(argument.replace("\\n", "\n")),
+                    "rows" => Some(
+                        (1..=argument.parse().unwrap())
+                            .map(|row: u32| format!("row {row} of {argument}\n"))
+                            .collect(),
+                    ),
+                    _ => None,
+                };
+                steps.extend(text.filter(|_| answered == 0).map(Step::Say));
                 continue;
             }
         };
