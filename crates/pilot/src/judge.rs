@@ -17,6 +17,8 @@ use crate::verdict::{Fault, Verdict};
 
 /// A report can come a moment before its dialog is drawn, and outlast it by a moment.
 const DIALOG_DELAY: Duration = seconds(2);
+/// A hook can announce a turn before the report does. None follows if another hook blocks the prompt.
+const REPORT_DELAY: Duration = seconds(10);
 /// How long a sign of loading is believed once nothing moves.
 const LOADING: Duration = seconds(6);
 /// How long an unknown screen may stand still before it is taken to wait for a person.
@@ -75,6 +77,12 @@ fn blocked(report: &Report, evidence: &Evidence<'_>, clock: &mut Clock) -> Verdi
 /// `None` where the report does not settle it.
 fn by_report(report: &Report, evidence: &Evidence<'_>, clock: &mut Clock) -> Option<Verdict> {
     let Evidence { profile, reading, signals, .. } = evidence;
+    if let Some((Hooked::Working, since)) = signals.hook
+        && signals.report_lags
+        && !clock.elapsed(since, REPORT_DELAY)
+    {
+        return Some(Verdict::new(State::Busy, "a hook says that a turn has begun"));
+    }
     Some(match report.state {
         ReportState::Working => {
             if matches(&profile.reports.background, &report.message) && reading.sign(Meaning::Busy).is_none()

@@ -34,6 +34,8 @@ pub struct Signals {
     pub has_heard_a_hook: bool,
     /// It has said that the latest turn ended well. A later `idle` or `clear` does not take that back.
     pub turn_finished: bool,
+    /// A hook has announced a turn, and the last report is from before it.
+    pub report_lags: bool,
     /// The last turn's final message.
     pub reply: Option<String>,
 }
@@ -59,6 +61,7 @@ impl Signals {
                     self.begin_turn();
                 }
                 self.announces_turns = true;
+                self.report_lags &= report.state != ReportState::Working;
                 self.turn_finished |= report.state == ReportState::Done
                     || report.state == ReportState::Working && !in_turn(&report);
                 self.session = Some(report);
@@ -91,6 +94,7 @@ impl Signals {
         match field(&rules.event).and_then(|event| rules.events.get(event)) {
             Some(HookMeaning::Prompt) => {
                 self.begin_turn();
+                self.report_lags = !self.session_is(ReportState::Working);
                 self.hook = Some((Hooked::Working, now));
             }
             Some(HookMeaning::Stop) => {

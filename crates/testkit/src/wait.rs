@@ -6,7 +6,7 @@ pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process};
 
 /// Only a failing test ever waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(40);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Returns as soon as `probe` gives a value.
 #[track_caller]

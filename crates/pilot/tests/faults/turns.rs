@@ -149,3 +149,12 @@ fn an_interruption_voids_the_last_hook_at_once() {
     sim.hook(&json!({"hook_event_name": "UserPromptSubmit"})).wait(100).press("\x1b").show(&idle(""));
     assert_eq!(sim.wait(2000).state(), State::Idle);
 }
+
+#[test]
+fn a_hook_that_comes_before_the_report_of_its_turn_does_not_end_that_turn() {
+    let mut sim = Sim::script("claude");
+    sim.prompt("go").report("idle").show(&idle("")).wait(200).show(&input_box("", "go", "")).wait(300);
+    sim.hook(&json!({"hook_event_name": "UserPromptSubmit"})).show(&idle("❯ go")).wait(3000);
+    assert_eq!((sim.state(), sim.status()), (State::Busy, None));
+    assert_eq!(sim.report("working").wait(100).report("done").wait(HOUR).status(), Some(0));
+}

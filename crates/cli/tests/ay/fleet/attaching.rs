@@ -39,7 +39,8 @@ fn the_agent_fits_the_smallest_terminal_that_can_type_and_a_watcher_changes_noth
     small.expect("alone");
     small.send("both\r");
     large.expect("both: 24 80");
-    small.close();
+    small.send("\x1c");
+    small.wait();
     large.send("again\r");
     large.expect("again: 50 200");
     assert!(!large.text().contains("unheard"));

@@ -69,12 +69,7 @@ fn a_forced_send_gives_the_draft_back_and_a_steering_one_joins_the_turn(cli: &st
     terminal.send("\r");
     terminal.until("the draft's turn", |_| (lab.events("turn_ended").len() == 2).then_some(()));
     let said = model.requests().pop().unwrap().said;
-    assert_eq!(
-        said.iter().filter(|it| it.trim() == draft).count(),
-        1,
-        "{:.100?}",
-        said.iter().rev().map(|it| aye_proto::text::ending(it, 80)).collect::<Vec<_>>()
-    );
+    assert_eq!(said.iter().filter(|it| it.trim() == draft).count(), 1);
 
     lab.ok(&["send", "a", &format!("@run{{{HOLD}}}")]);
     lab.await_file("project/held");
