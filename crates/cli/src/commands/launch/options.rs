@@ -105,11 +105,13 @@ pub fn part(words: &[String], rules: &Args) -> Parted {
             .map(|arg| arg.get_action().takes_values() && !arg.is_require_equals_set());
         found.or(["-h", "--help"].contains(&name).then_some(false))
     };
+    // `codex exec --json` must stay as it is.
+    let detaches = words.iter().any(|word| word == "-d" || word == "--detach");
     let (mut parted, mut words) = (Parted::default(), words.iter());
     while let Some(word) = words.next() {
         let (name, attached) =
             word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
-        match own_flag(name).filter(|_| is_flag(word)) {
+        match own_flag(name).filter(|_| is_flag(word) && (detaches || name != "--json")) {
             Some(takes_value) => {
                 let next = if takes_value && attached.is_none() { words.next() } else { None };
                 if let Some(value) = attached.or(next.map(String::as_str)).filter(|_| name == "--cli-arg") {
@@ -163,5 +165,7 @@ mod tests {
         assert_eq!(parted.ours, words("-y --exit-on-idle=2s --no-hooks"));
         assert_eq!(parted.theirs, words("-y --model opus --agent --trust --proxy x 'fix it'"));
         assert_eq!(parted.forced, [0, 5]);
+        assert_eq!(part(&words("exec --json"), &Args::default()).theirs, words("exec --json"));
+        assert_eq!(part(&words("--json -d"), &Args::default()).ours, words("--json -d"));
     }
 }
