@@ -1,14 +1,21 @@
 //! What the commands that act on agents share: finding one, reaching it, and saying what went wrong.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use aye_proto::wire::View;
 use aye_proto::{Ending, Record, status};
 use aye_session::environment::caller;
 use aye_session::remote::{Remote, RemoteError};
 use aye_store::keyword::{self, FindError};
 use aye_store::{Home, TextReader};
+use jiff::Timestamp;
 
 use crate::failure::Failure;
 use crate::table;
+
+/// File times lag the clock by up to this much.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 pub const AGENT: &str = "The agent: its id, name or pid, or a word of its CLI, folder or prompt";
 
@@ -65,7 +72,7 @@ pub fn with<T>(
 /// The holder's view, or as much of it as an agent without one has left on disk.
 pub fn view(home: &Home, agent: &Record) -> View {
     let asked = Remote::to(home, agent).and_then(|mut remote| {
-        remote.set_patience(Some(std::time::Duration::from_secs(2)))?;
+        remote.set_patience(Some(Duration::from_secs(2)))?;
         remote.view()
     });
     asked.unwrap_or_else(|_| {
@@ -77,7 +84,18 @@ pub fn view(home: &Home, agent: &Record) -> View {
 /// What an ended agent comes to for someone who waited for it.
 pub fn outcome_of_ended(home: &Home, agent: &Record) -> Ending {
     let agent = home.agent(&agent.id).unwrap_or_else(|| agent.clone());
+    let is_of_this_run = |file: &PathBuf| {
+        file.metadata()
+            .and_then(|it| it.modified())
+            .is_ok_and(|at| Timestamp::try_from(at + CLOCK_TICK).is_ok_and(|at| at >= agent.started_at))
+    };
     match agent.exit_status {
+        Some(status::DONE)
+            if let Some(file) =
+                home.agent_folder(&agent.id).undelivered(false).into_iter().find(is_of_this_run) =>
+        {
+            Ending::because(status::FAILED, format!("it ended without the message in {}", file.display()))
+        }
         Some(status::DONE) => Ending::quiet(status::DONE),
         Some(status::NEEDS_PERSON) => Ending::because(status::NEEDS_PERSON, agent.why),
         _ => Ending::because(

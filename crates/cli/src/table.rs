@@ -65,8 +65,10 @@ pub fn cells(agents: &[Record], width: Option<usize>) -> Vec<Vec<(usize, String)
     let home = std::env::home_dir();
     let row = |agent: &Record| {
         let folder = home.as_ref().and_then(|home| Path::new(&agent.cwd).strip_prefix(home).ok());
-        let folder = folder
-            .map_or_else(|| agent.cwd.clone(), |inside| Path::new("~").join(inside).display().to_string());
+        let folder = folder.map_or_else(
+            || agent.cwd.clone(),
+            |inside| Path::new("~").join(inside).components().as_path().display().to_string(),
+        );
         let is_waiting =
             matches!(agent.state, State::NeedsInput | State::Failed | State::Limited | State::Exited);
         let what = agent

@@ -37,10 +37,12 @@ pub fn answer(choice: &Choice, seen: &Observer) -> Result<Answer, String> {
         Choice::Approve => {
             menu.choices.iter().position(|label| YES.is_match(label) && !NEVER.is_match(label))
         }
-        Choice::Deny => match menu.choices.iter().position(|label| NO.is_match(label)) {
-            None => return Ok(by_person("Esc", Way::Press("\x1b".into()))),
-            found => found,
-        },
+        Choice::Deny => {
+            match menu.choices.iter().position(|label| NO.is_match(label) && !NEVER.is_match(label)) {
+                None => return Ok(by_person("Esc", Way::Press("\x1b".into()))),
+                found => found,
+            }
+        }
         Choice::Option(wanted) => named(menu, wanted),
     };
     index.map(|index| by_person(&menu.choices[index], Way::Select(index))).ok_or_else(|| {

@@ -63,7 +63,7 @@ pub enum ToHolder {
         size: Size,
         read_only: bool,
     },
-    /// Answered by `Accepted`, and with `wait` later by `Result` and `Settled`.
+    /// Answered by `Queued`, and with `wait` later by `Result` and `Settled`.
     Send {
         message: Message,
         wait: bool,
@@ -75,7 +75,7 @@ pub enum ToHolder {
         bg_wait: Option<Duration>,
     },
     Answer(Choice),
-    /// Like `Stop`, but by the CLI's own exit command first. Answered by `Ended`.
+    /// Like `Stop`, but by the CLI's own exit command first. Answered by `Ended`, or by a `Note` of survivors.
     Quit,
     Restart,
     View,
@@ -135,8 +135,13 @@ pub enum ToClient {
     /// The terminal is detached, and the agent carries on.
     Detached,
 
-    /// The request is carried out, or for a message, taken in hand. A launch gets it too.
+    /// The request is carried out. A launch gets it too.
     Accepted(String),
+    /// `unsaved` says why the message is only in the holder's memory.
+    Queued {
+        position: usize,
+        unsaved: Option<String>,
+    },
     Refused(String),
     Settled(Ending),
     View(View),

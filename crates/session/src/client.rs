@@ -141,6 +141,7 @@ impl Client {
                     ToClient::Ended(ending) => return Ok(Some(ending)),
                     ToClient::Detached => return Ok(None),
                     ToClient::Accepted(_)
+                    | ToClient::Queued { .. }
                     | ToClient::Refused(_)
                     | ToClient::Settled(_)
                     | ToClient::View(_) => {}

@@ -79,10 +79,11 @@ impl Remote {
         }
     }
 
-    /// For a request that is answered by `Accepted`. Returns its text.
+    /// For a request that is answered by `Accepted` or `Queued`. Returns what became of it.
     pub fn order(&mut self, request: &ToHolder) -> Result<String, RemoteError> {
         match self.ask(request)? {
             ToClient::Accepted(text) => Ok(text),
+            ToClient::Queued { .. } => Ok("the message is queued".into()),
             _ => Err(RemoteError::Gone),
         }
     }
@@ -95,15 +96,14 @@ impl Remote {
     }
 }
 
-/// Ends what is left of an agent whose holder is dead or frozen, that holder too. Returns how many
-/// processes there were.
-pub fn end_leftovers(home: &Home, id: &AgentId) -> usize {
+/// Ends what is left of an agent whose holder is dead or frozen, that holder too. Returns the
+/// processes that would not end.
+pub fn end_leftovers(home: &Home, id: &AgentId) -> Vec<u32> {
     // Agents that it started are agents in their own right.
     let spared: Vec<u32> =
         home.living().iter().filter(|other| other.id != *id).map(|other| other.holder_pid).collect();
-    let (found, began) = (tree::marked(&marker(id), &spared), Instant::now());
-    tree::end(&found, false);
-    let mut left = found.clone();
+    let (mut left, began) = (tree::marked(&marker(id), &spared), Instant::now());
+    tree::end(&left, false);
     while !left.is_empty() && began.elapsed() < 3 * GRACE {
         std::thread::sleep(Duration::from_millis(20));
         left = tree::marked(&marker(id), &spared);
@@ -111,5 +111,5 @@ pub fn end_leftovers(home: &Home, id: &AgentId) -> usize {
             tree::end(&left, true);
         }
     }
-    found.len()
+    left
 }

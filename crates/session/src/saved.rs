@@ -20,8 +20,15 @@ pub const LAUNCHER: &str = "--launcher";
 static SECRET_FLAG: LazyLock<Pattern> =
     LazyLock::new(|| "(?i)(key|token|secret|password|auth)$".to_owned().into());
 static SECRET_TEXT: LazyLock<Pattern> = LazyLock::new(|| {
-    let assigned = r#"(key|token|secret|password|authorization|\benv)\w*\\?["']?\s*[:=.]\s*[^\s$]|-(key|token|password) +[^\s$]"#;
-    format!(r"(?i){assigned}|\bbearer \S|\b(sk|xai|gh[pos]|github_pat|AIza)[-_\w]{{16,}}|://[^/\s]+@").into()
+    let shapes = [
+        r#"(key|token|secret|password|[_"-]pass|auth|cookie|credential)\w*\\?["']?\s*[:=]\s*[^\s$]"#,
+        // Where a server's settings hold them, under any name.
+        r#"(\benv|headers|\bargs)\\?["']?(\s*[:=]|\.\w)"#,
+        r"(?-i:\b[A-Z][A-Z0-9_]+)=[^\s/~$]{4}",
+        r"-(key|token|password) +[^\s$]|\bbearer \S",
+        r"\b(sk|xai|gh[pos]|github_pat|AIza)[-_\w]{16,}|://[^/\s]+@",
+    ];
+    format!("(?i){}", shapes.join("|")).into()
 });
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -96,6 +103,31 @@ impl Saved {
             other => {
                 Err(io::Error::other(format!("its version is {other}, and this Aye reads version {VERSION}")))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_known_by_where_it_stands() {
+        for text in [
+            r#"{"db": {"args": ["--login", "hunter2"]}}"#,
+            r#"{"headers": {"X-Who": "hunter2"}}"#,
+            "mcp_servers.db.env.WHO=hunter2",
+            "env DB_LOGIN=hunter2 claude",
+            "https://example.com/mcp?api_key=hunter2",
+        ] {
+            assert!(SECRET_TEXT.is_match(text), "{text}");
+        }
+        for text in [
+            "env CLAUDE_CONFIG_DIR=~/work DEBUG=1 claude",
+            r#"{"model": "big"}"#,
+            "Make the tests pass. Keys matter.",
+        ] {
+            assert!(!SECRET_TEXT.is_match(text), "{text}");
         }
     }
 }

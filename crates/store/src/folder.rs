@@ -59,11 +59,10 @@ impl AgentFolder {
 
     /// Keeps a message until it is delivered, so that it outlasts a killed holder.
     pub fn keep_message(&self, ticket: u64, text: &str) -> io::Result<()> {
-        files::private()
-            .write(true)
-            .create_new(true)
-            .open(self.message(QUEUED, ticket))?
-            .write_all(text.as_bytes())
+        let mut file =
+            files::private().write(true).create(true).truncate(true).open(self.message(QUEUED, ticket))?;
+        // A part must not pass for the whole.
+        file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(0)))
     }
 
     pub fn message_delivered(&self, ticket: u64) {

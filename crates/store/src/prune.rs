@@ -1,8 +1,8 @@
 //! Forgets ended agents, with their logs and any worktree that holds no work.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
+use std::{fs, io};
 
 use aye_proto::Record;
 use jiff::Timestamp;
@@ -22,23 +22,34 @@ pub struct Pruned {
     pub kept: Option<String>,
 }
 
-/// The ended agents that are older than a week, or beyond the newest 200.
-pub fn old(mut agents: Vec<Record>, now: Timestamp) -> Vec<Record> {
+/// The ended agents that are older than a week, or beyond the newest 200. A reboot can kill more at once.
+fn old(mut agents: Vec<Record>, now: Timestamp) -> Vec<Record> {
     agents.retain(|agent| !agent.is_alive());
     agents.sort_by_key(|agent| std::cmp::Reverse(agent.state_since));
-    let is_recent =
-        |agent: &&Record| now.duration_since(agent.state_since).as_secs() < MAX_AGE.as_secs().cast_signed();
-    agents.split_off(agents.iter().take(MAX_ENDED).take_while(is_recent).count())
+    let is_old = |(rank, agent): &(usize, Record)| {
+        now.duration_since(agent.state_since).as_secs() >= MAX_AGE.as_secs().cast_signed()
+            || *rank >= MAX_ENDED && agent.exit_status.is_some()
+    };
+    agents.into_iter().enumerate().filter(is_old).map(|(_, agent)| agent).collect()
 }
 
-pub fn prune(home: &Home, agents: Vec<Record>) -> Vec<Pruned> {
-    let living = home.living();
-    agents.into_iter().map(|agent| Pruned { kept: forget(home, &agent, &living).err(), agent }).collect()
+/// Nobody asked for these by name, so a worktree's ignored files keep it too.
+pub fn by_rule(home: &Home) -> io::Result<Vec<Pruned>> {
+    home.note_the_killed()?;
+    Ok(prune(home, old(home.agents(), Timestamp::now()), true))
 }
 
-fn forget(home: &Home, agent: &Record, living: &[Record]) -> Result<(), String> {
+pub fn prune(home: &Home, agents: Vec<Record>, spare_ignored: bool) -> Vec<Pruned> {
+    agents
+        .into_iter()
+        .map(|agent| Pruned { kept: forget(home, &agent, spare_ignored).err(), agent })
+        .collect()
+}
+
+fn forget(home: &Home, agent: &Record, spare_ignored: bool) -> Result<(), String> {
+    let _no_resume = home.lock_the_ended().map_err(|error| error.to_string())?;
     let folder = home.agent_folder(&agent.id);
-    if agent.is_alive() {
+    if home.agent(&agent.id).is_some_and(|now| now.is_alive() || now.started_at != agent.started_at) {
         return Err("it is running".into());
     }
     if let Some(message) = folder.undelivered(false).first() {
@@ -47,15 +58,17 @@ fn forget(home: &Home, agent: &Record, living: &[Record]) -> Result<(), String> 
     if let Some(worktree) = worktree::of(&folder).map_err(|error| error.to_string())? {
         let stays = |reason| format!("its worktree {} stays, since {reason}", worktree.path.display());
         let real_path = worktree.path.canonicalize().unwrap_or_else(|_| worktree.path.clone());
-        if let Some(other) = living.iter().find(|other| Path::new(&other.cwd).starts_with(&real_path)) {
+        if let Some(other) = home.living().iter().find(|other| Path::new(&other.cwd).starts_with(&real_path))
+        {
             return Err(stays(format!("{} is running in it", other.label())));
+        }
+        if let Some(file) = spare_ignored.then(|| worktree::ignored_in(&worktree)).flatten() {
+            let reason = format!("it has ignored files such as {file}; `ay prune {}` removes them", agent.id);
+            return Err(stays(worktree::work_in(&worktree).unwrap_or(reason)));
         }
         worktree::remove(&worktree).map_err(stays)?;
     }
-    home.forget(&agent.id)
-        .map_err(|error| error.to_string())?
-        .then_some(())
-        .ok_or_else(|| "it is running".into())
+    home.forget(&agent.id).map_err(|error| error.to_string())
 }
 
 /// Whether an hour has passed since this last said so. The first call only starts the clock.

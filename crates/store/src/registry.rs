@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use aye_proto::{AgentId, Record, State};
 use aye_sys::files;
+use jiff::Timestamp;
 
 use crate::Home;
 
@@ -81,10 +82,18 @@ impl Home {
         self.path().join("live")
     }
 
-    pub(crate) fn lock_registry(&self) -> io::Result<File> {
+    fn lock_registry(&self) -> io::Result<File> {
+        self.lock("live.lock")
+    }
+
+    /// While it is held, no other command resumes or prunes an ended agent.
+    pub fn lock_the_ended(&self) -> io::Result<File> {
+        self.lock("ended.lock")
+    }
+
+    fn lock(&self, name: &str) -> io::Result<File> {
         files::create_private_folder(&self.live_folder())?;
-        let file =
-            files::private().write(true).create(true).truncate(false).open(self.path().join("lock"))?;
+        let file = files::private().write(true).create(true).truncate(false).open(self.path().join(name))?;
         file.lock()?;
         Ok(file)
     }
@@ -110,17 +119,25 @@ impl Home {
         read(&self.live_folder().join(id.as_str()))
     }
 
-    /// Removes every trace of an agent, unless it is alive. Returns whether it did.
-    pub(crate) fn forget(&self, id: &AgentId) -> io::Result<bool> {
+    /// Files the records of killed holders. Nobody saw when they ended, so their age counts from now.
+    pub(crate) fn note_the_killed(&self) -> io::Result<()> {
         let _one_at_a_time = self.lock_registry()?;
-        if self.live_record(id).is_some_and(|record| record.is_alive()) {
-            return Ok(false);
+        let records = ids_in(&self.live_folder()).filter_map(|id| self.live_record(&id));
+        for record in records.filter(|record| !record.is_alive() && record.exit_status.is_none()) {
+            let (folder, path) = (self.agent_folder(&record.id), self.live_folder().join(record.id.as_str()));
+            folder.save(&folder.record(), &Record { state_since: Timestamp::now(), ..record })?;
+            fs::remove_file(path)?;
         }
+        Ok(())
+    }
+
+    /// Removes every trace of an agent that has no holder.
+    pub(crate) fn forget(&self, id: &AgentId) -> io::Result<()> {
         let gone = |result: io::Result<()>| {
             result.or_else(|it| if it.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(it) })
         };
         gone(fs::remove_file(self.live_folder().join(id.as_str())))?;
-        gone(fs::remove_dir_all(self.agent_folder(id).path())).map(|()| true)
+        gone(fs::remove_dir_all(self.agent_folder(id).path()))
     }
 }
 

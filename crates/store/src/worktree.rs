@@ -104,32 +104,38 @@ pub fn work_in(worktree: &Worktree) -> Option<String> {
         if !changes.is_empty() {
             return Ok(Some(format!("it has uncommitted changes in {} files", changes.lines().count())));
         }
+        // `git status` says nothing of a file that is marked assume-unchanged or skip-worktree.
+        let index = git(path, &["ls-files", "-v", "-z"])?;
+        let mut files = index.split_terminator('\0').filter_map(|entry| entry.split_once(' '));
+        if let Some((_, file)) = files.find(|(tag, file)| *tag != "H" && path.join(file).exists()) {
+            return Ok(Some(format!("git is told not to look for changes in its {file}")));
+        }
         let differs = |file: &&PathBuf| {
             fs::read(path.join(file)).is_ok_and(|ours| fs::read(origin.join(file)).ok() != Some(ours))
         };
         if let Some(file) = copied.iter().find(differs) {
             return Ok(Some(format!("its {} differs from the original", file.display())));
         }
-        // Only another branch or a remote keeps a commit. HEAD may have left the branch.
+        // Only another branch or a remote keeps a commit. HEAD may have left the branch, and come back.
         let (tip, others) = (format!("refs/heads/{branch}"), format!("--exclude={branch}"));
-        let commits = git(
-            path,
-            &[
-                "rev-list",
-                "--count",
-                "--ignore-missing",
-                "HEAD",
-                &tip,
-                "--not",
-                &others,
-                "--branches",
-                "--remotes",
-            ],
-        )?;
+        let moves = git(path, &["reflog", "--format=%gs"])?;
+        let left =
+            moves.lines().filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next());
+        let detached = left.filter(|name| name.len() >= 40 && name.chars().all(|c| c.is_ascii_hexdigit()));
+        let args = ["rev-list", "--count", "--ignore-missing", "HEAD", &tip].into_iter().chain(detached);
+        let commits =
+            git(path, &args.chain(["--not", &others, "--branches", "--remotes"]).collect::<Vec<_>>())?;
         Ok((commits != "0")
             .then(|| format!("{branch} has {commits} commits that are neither merged nor pushed")))
     };
     path.exists().then(check)?.unwrap_or_else(|error: WorktreeError| Some(error.0))
+}
+
+/// An ignored file or folder that Aye did not copy in. It may be build output, or a night's results.
+pub fn ignored_in(worktree: &Worktree) -> Option<String> {
+    let listed =
+        git(&worktree.path, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).ok()?;
+    listed.split_terminator('\0').find(|file| !worktree.copied.contains(&file.into())).map(str::to_owned)
 }
 
 /// Removes it with the branch that Aye made, or says why it stays.
@@ -139,11 +145,14 @@ pub fn remove(worktree: &Worktree) -> Result<(), String> {
     }
     // If someone else removed it, the branch is theirs to judge too.
     if worktree.path.exists() {
-        git(&worktree.origin, &["worktree", "remove", &worktree.path.to_string_lossy()])
+        // Its origin may be another worktree, and gone by now.
+        let common = git(&worktree.path, &["rev-parse", "--git-common-dir"]).map_err(|error| error.0)?;
+        let repository = worktree.path.join(common).canonicalize().map_err(|error| error.to_string())?;
+        git(&repository, &["worktree", "remove", &worktree.path.to_string_lossy()])
             .map_err(|error| error.0)?;
         if worktree.owns_branch {
             // Git refuses this too for a branch that it does not see as merged, which then simply stays.
-            let _ = git(&worktree.origin, &["branch", "--delete", &worktree.branch]);
+            let _ = git(&repository, &["branch", "--delete", &worktree.branch]);
         }
     }
     Ok(())

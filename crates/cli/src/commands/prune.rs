@@ -2,7 +2,6 @@
 
 use aye_proto::text::printable;
 use aye_store::{Home, prune};
-use jiff::Timestamp;
 
 use crate::failure::Failure;
 use crate::{fleet, ui};
@@ -22,12 +21,17 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
-    let agents = match &args.agents[..] {
-        [] if args.all => home.agents().into_iter().filter(|agent| !agent.is_alive()).collect(),
-        [] => prune::old(home.agents(), Timestamp::now()),
-        named => named.iter().map(|keyword| fleet::find(home, keyword)).collect::<Result<_, _>>()?,
+    let pruned = match &args.agents[..] {
+        [] if args.all => {
+            prune::prune(home, home.agents().into_iter().filter(|agent| !agent.is_alive()).collect(), false)
+        }
+        [] => prune::by_rule(home)?,
+        named => prune::prune(
+            home,
+            named.iter().map(|keyword| fleet::find(home, keyword)).collect::<Result<_, _>>()?,
+            false,
+        ),
     };
-    let pruned = prune::prune(home, agents);
     if args.json {
         ui::json(&pruned);
     } else if pruned.is_empty() {

@@ -49,11 +49,6 @@ pub struct How {
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     let agent = fleet::find(home, &args.agent)?;
-    let label = agent.label();
-    if agent.is_alive() {
-        let hint = format!("`ay attach {label}` shows it, and `ay restart {label}` starts its CLI again.");
-        return Err(Failure::new(format!("{label} is running")).with_hint(hint));
-    }
     bring_back(&agent, &args.how, home)?;
     if args.attach {
         return attach::to(&fleet::find(home, agent.id.as_str())?, false, home);
@@ -63,7 +58,13 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
 }
 
 pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure> {
+    let _one_at_a_time = home.lock_the_ended()?;
+    let agent = &fleet::find(home, agent.id.as_str())?;
     let (label, folder) = (agent.label(), home.agent_folder(&agent.id));
+    if agent.is_alive() {
+        let hint = format!("`ay attach {label}` shows it, and `ay restart {label}` starts its CLI again.");
+        return Err(Failure::new(format!("{label} is running")).with_hint(hint));
+    }
     let refusal =
         |cause: String, hint: String| Failure::new(format!("cannot resume {label}: {cause}")).with_hint(hint);
     let saved = Saved::load(&folder).map_err(|error| {

@@ -96,7 +96,16 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         }
     };
     let (ending, reply) = fleet::with(home, &agent, "send to", |mut remote| {
-        let queued: usize = remote.order(&request)?.parse().unwrap_or(0);
+        let (queued, unsaved) = match remote.ask(&request)? {
+            ToClient::Queued { position, unsaved } => (position, unsaved),
+            ToClient::Accepted(_) => (0, None),
+            _ => return Err(RemoteError::Gone),
+        };
+        if let Some(error) = unsaved {
+            ui::note(&format!(
+                "the message is queued but not saved, so keep a copy until it arrives: {error}"
+            ));
+        }
         if args.wait {
             return outcome(remote, args.timeout);
         }

@@ -41,49 +41,68 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
             .filter(|agent| agent.exit_status.is_none() && Some(&agent.id) != caller().as_ref())
             .collect();
     }
-    thread::scope(|scope| agents.iter().for_each(|agent| drop(scope.spawn(|| stop(agent, home)))));
+    let outcomes: Vec<_> = thread::scope(|scope| {
+        let stops: Vec<_> = agents.iter().map(|agent| scope.spawn(|| stop(agent, home))).collect();
+        stops
+            .into_iter()
+            .map(|stop| stop.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
 
     let mut status = status::DONE;
-    for agent in agents.iter().filter(|agent| agent.is_alive() || !args.all) {
-        let (label, folder) = (agent.label(), home.agent_folder(&agent.id));
-        let is_stopped = home.agent(&agent.id).is_none_or(|agent| !agent.is_alive());
-        match (args.json, is_stopped) {
-            (true, _) => ui::json(&json!({"id": agent.id, "name": agent.name, "stopped": is_stopped})),
-            (false, true) => ui::out(&format!(
-                "{label} {}",
+    for (agent, outcome) in agents.iter().zip(outcomes) {
+        if args.all && !agent.is_alive() && outcome.is_ok() {
+            continue;
+        }
+        if args.json {
+            ui::json(&json!({"id": agent.id, "name": agent.name, "stopped": outcome.is_ok()}));
+        } else if outcome.is_ok() {
+            ui::out(&format!(
+                "{} {}",
+                agent.label(),
                 if agent.is_alive() { "stopped" } else { "had ended already" }
-            )),
-            (false, false) => {
-                ui::note(&format!("{label} could not be stopped; its holder is process {}", agent.holder_pid))
-            }
+            ));
         }
-        status = if is_stopped { status } else { status::FAILED };
-        folder
-            .undelivered(false)
-            .iter()
-            .for_each(|file| ui::note(&format!("{label} never got the message in {}", file.display())));
-        if let Some((tree, reason)) = worktree::of(&folder)
-            .ok()
-            .flatten()
-            .and_then(|it| Some((it.path.clone(), worktree::work_in(&it)?)))
-        {
-            ui::note(&format!("the worktree {} is kept, since {reason}", tree.display()));
-        }
+        status = outcome.err().map_or(status, |failure| failure.report());
+        tell_what_is_left(agent, home);
     }
     Ok(status)
 }
 
-pub fn stop(agent: &Record, home: &Home) {
+fn tell_what_is_left(agent: &Record, home: &Home) {
+    let folder = home.agent_folder(&agent.id);
+    for file in folder.undelivered(false) {
+        ui::note(&format!("{} was never seen to get the message in {}", agent.label(), file.display()));
+    }
+    if let Ok(Some(tree)) = worktree::of(&folder)
+        && let Some(reason) = worktree::work_in(&tree)
+    {
+        ui::note(&format!("the worktree {} is kept, since {reason}", tree.path.display()));
+    }
+}
+
+pub fn stop(agent: &Record, home: &Home) -> Result<(), Failure> {
     let asked = Remote::to(home, agent).and_then(|mut remote| {
         remote.set_patience(Some(ANSWER))?;
         remote.view()?;
         remote.set_patience(Some(SWEEP))?;
-        let ended = matches!(remote.ask(&ToHolder::Quit)?, ToClient::Ended(_));
+        let answer = remote.ask(&ToHolder::Quit)?;
         // The connection closes when the holder is gone too.
         while remote.receive().is_ok() {}
-        Ok(ended)
+        Ok(answer)
     });
-    if !asked.unwrap_or(false) && home.agent(&agent.id).is_some_and(|agent| agent.exit_status.is_none()) {
-        end_leftovers(home, &agent.id);
+    let failure = |cause: String| Err(Failure::new(format!("cannot stop {}: {cause}", agent.label())));
+    let still_runs = || home.agent(&agent.id).is_some_and(|agent| agent.is_alive());
+    match asked {
+        Ok(ToClient::Ended(_)) => Ok(()),
+        Ok(ToClient::Note(survivors)) => failure(survivors),
+        _ if home.agent(&agent.id).is_none_or(|agent| agent.exit_status.is_some()) => Ok(()),
+        _ => match &end_leftovers(home, &agent.id)[..] {
+            [] if still_runs() => {
+                failure(format!("its holder, process {}, is out of reach", agent.holder_pid))
+            }
+            [] => Ok(()),
+            left => failure(format!("these processes could not be ended: {left:?}")),
+        },
     }
 }

@@ -19,6 +19,9 @@ impl Pilot {
     /// `Action::Chosen` follows, unless this refuses.
     pub fn choose(&mut self, choice: &Choice) -> Result<(), String> {
         let flight = &mut self.flight;
+        if flight.ending {
+            return Err("its CLI is stopping or starting again".into());
+        }
         if flight.order.is_some() {
             return Err("another answer is on its way".into());
         }

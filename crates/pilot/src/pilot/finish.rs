@@ -147,14 +147,15 @@ impl Pilot {
 
     /// The agent is being stopped by signals, so nothing more is typed.
     pub fn stand_down(&mut self) {
-        self.put_back();
-        (self.courier, self.suspended, self.flight.ending) = (None, true, true);
+        self.put_down();
+        (self.suspended, self.flight.ending) = (true, true);
     }
 
     /// Types the CLI's own exit command where that is safe, so that it saves what it has.
     pub(super) fn leave(&mut self, then: Next, now: Instant) {
-        let was_typing = self.is_typing();
-        self.put_back();
+        // A paste may not have been drawn yet.
+        let was_typing = self.is_typing() || self.flight.has_dropped_a_paste;
+        self.put_down();
         let seen = &self.flight.seen;
         let can_type = (seen.verdict.state.is_at_rest() || seen.verdict.state == State::Busy)
             && seen.reading.draft() == Some("")

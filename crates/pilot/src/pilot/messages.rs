@@ -47,19 +47,23 @@ impl Pilot {
 
     /// Takes a message in hand, or says why not. `Delivered` or `Undelivered` follows.
     pub fn send(&mut self, ticket: Ticket, message: Message) -> Result<(), String> {
-        let bytes: usize = self.queue.iter().map(|(_, queued)| queued.text.len()).sum();
         if self.profile.input.is_none() {
             return Err(format!("the profile `{}` describes no input box to type in", self.profile.name));
         }
         if message.text.trim().is_empty() || message.text.len() > MAX_PROMPT {
             return Err("a message must have some text, and at most 1 MiB".into());
         }
-        if self.queue.len() >= MAX_QUEUED || bytes + message.text.len() > MAX_QUEUED_BYTES {
+        if !self.has_room_for(&message.text) {
             return Err(format!("its queue is full, at {MAX_QUEUED} messages or 16 MiB"));
         }
         self.queue.push_back((ticket, message));
         self.stale = true;
         Ok(())
+    }
+
+    pub fn has_room_for(&self, text: &str) -> bool {
+        let bytes: usize = self.queue.iter().map(|(_, queued)| queued.text.len()).sum();
+        self.queue.len() < MAX_QUEUED && bytes + text.len() <= MAX_QUEUED_BYTES
     }
 
     /// How many messages have not reached the agent yet.
@@ -105,6 +109,17 @@ impl Pilot {
             self.queue.push_front(message);
             self.courier = None;
         }
+    }
+
+    /// For the end of the run. A message that Enter was pressed on is not known to be undelivered.
+    pub(super) fn put_down(&mut self) {
+        let is_in_doubt = self.courier.as_ref().is_some_and(Courier::may_have_arrived);
+        if let Some((ticket, _)) = self.carried.take_if(|_| is_in_doubt) {
+            let why = "it was typed and Enter was pressed, so it may have arrived all the same";
+            self.actions.push(Action::Undelivered(ticket, why.into()));
+        }
+        self.put_back();
+        self.courier = None;
     }
 
     fn take_next(&mut self, now: Instant) {

@@ -115,6 +115,8 @@ struct Flight {
     /// A person's keys that wait for Aye's prompt to leave the input box.
     held_keys: Vec<u8>,
     last_paste: Option<Instant>,
+    /// A message went back to the queue after it was typed, so the box may hold it.
+    has_dropped_a_paste: bool,
     ending: bool,
 }
 
@@ -177,6 +179,7 @@ impl Flight {
             find_again: None,
             held_keys: Vec::new(),
             last_paste: None,
+            has_dropped_a_paste: false,
             ending: false,
         }
     }

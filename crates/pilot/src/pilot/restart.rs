@@ -86,7 +86,7 @@ impl Pilot {
         self.turns.process_ended();
         self.flight.ending = true;
         if is_deliberate(exit) || self.person.just_quit(now) {
-            return Next::End(self.deliberate_end(exit, &work, in_mid_turn));
+            return Next::End(self.deliberate_end(exit, &work, in_mid_turn, now));
         }
 
         let shown = seen.page.text();
@@ -125,12 +125,15 @@ impl Pilot {
         if self.flight.ending {
             return Err("it is already stopping or starting again".into());
         }
+        let is_in_doubt = self.courier.as_ref().is_some_and(Courier::may_have_arrived);
+        if self.history(&if is_in_doubt { Work::Begun } else { self.work(now) }, false) == History::Lost {
+            return Err(
+                "Aye cannot tell which conversation to reopen. Stop it, then resume it with --fresh".into()
+            );
+        }
         self.settle_message_in_hand(now);
         let work = self.work(now);
         let history = self.history(&work, false);
-        if history == History::Lost {
-            return Err("Aye cannot tell which conversation to reopen".into());
-        }
         self.after_restart = self.next_prompt(work, &history).unwrap_or_default();
         self.leave(Next::Restart { after: Duration::ZERO, resume: history.id() }, now);
         Ok(())
@@ -146,6 +149,7 @@ impl Pilot {
     /// A message that may have arrived counts as delivered, and the restart makes sure of it.
     fn settle_message_in_hand(&mut self, now: Instant) {
         let carries_a_message = self.carried.is_some();
+        self.flight.has_dropped_a_paste = self.is_typing();
         match self.courier.take_if(|courier| carries_a_message && courier.may_have_arrived()) {
             Some(courier) => self.delivered(&courier.prompt, now),
             None => self.put_back(),
@@ -208,7 +212,7 @@ impl Pilot {
     }
 
     /// Its own status stands, unless that would pass unfinished work off as done.
-    fn deliberate_end(&mut self, exit: Exit, work: &Work, in_mid_turn: bool) -> Ending {
+    fn deliberate_end(&mut self, exit: Exit, work: &Work, in_mid_turn: bool, now: Instant) -> Ending {
         if exit.status() != status::DONE {
             let is_obvious = self.audience.terminal;
             return if is_obvious {
@@ -217,7 +221,10 @@ impl Pilot {
                 self.failure(exit.status(), exit, "")
             };
         }
-        if self.policy.exit_on_idle.is_some() && self.person.last_key().is_none() {
+        let is_detached = !self.audience.terminal && !self.audience.script;
+        if self.policy.exit_on_idle.is_some() && self.person.last_key().is_none()
+            || is_detached && !self.person.just_quit(now)
+        {
             if matches!(work, Work::Unsent(_)) {
                 return self.failure(status::FAILED, exit, " before it took the prompt");
             }

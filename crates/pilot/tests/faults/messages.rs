@@ -6,7 +6,7 @@ use aye_pilot::{Action, Next};
 use aye_proto::wire::{Choice, Message};
 use aye_proto::{Ending, Event, Exit, Occasion, State};
 
-use crate::sim::{DOWN, HOUR, Sim, busy, idle, input_box, menu};
+use crate::sim::{DOWN, HOUR, Sim, busy, idle, input_box, menu, policy};
 
 fn send(sim: &mut Sim, ticket: u64, text: &str) {
     sim.pilot.send(ticket, Message { text: text.into(), ..Message::default() }).unwrap();
@@ -171,4 +171,43 @@ fn a_choice_never_lands_on_the_next_dialog() {
     assert_eq!(sim.wait(600).keys(), DOWN);
     assert_eq!(sim.show(&menu("Delete it all?", &["Keep", "Delete"], 1)).wait(HOUR).keys(), "");
     assert!(matches!(sim.news[..], [Action::Chosen(Err(_))]));
+}
+
+#[test]
+fn the_exit_command_is_never_typed_after_a_paste_that_has_not_been_drawn() {
+    let mut sim = at_rest("claude");
+    send(&mut sim, 1, "first");
+    assert!(sim.wait(10).keys().contains("first"));
+    sim.pilot.restart(sim.now).unwrap();
+    assert_eq!((sim.wait(3000).keys().as_str(), sim.pilot.queued()), ("", 1));
+}
+
+#[test]
+fn a_stop_after_enter_says_that_the_message_may_have_arrived() {
+    let mut sim = at_rest("claude");
+    send(&mut sim, 1, "first");
+    sim.wait(200).show(&input_box("", "first", "")).wait(300);
+    sim.pilot.quit(sim.now);
+    assert!(
+        matches!(&sim.collect().news[..], [Action::Undelivered(1, why)] if why.contains("may have arrived"))
+    );
+}
+
+#[test]
+fn a_detached_agent_that_exits_0_in_mid_turn_has_failed() {
+    let mut sim = Sim::new("claude", Default::default(), policy(), Default::default());
+    sim.prompt("go").take_prompt();
+    sim.report("working").wait(5000);
+    let next = sim.pilot.process_ended(Exit::Code(0), sim.now);
+    assert!(matches!(next, Next::End(Ending { status: 1, .. })), "{next:?}");
+}
+
+#[test]
+fn a_denial_never_grants_and_a_dead_process_takes_no_choice() {
+    let mut sim = at_rest("claude");
+    sim.show(&menu("Go on?", &["Yes", "Don't ask again, always allow", "No"], 1)).wait(1000);
+    sim.pilot.choose(&Choice::Deny).unwrap();
+    assert_eq!(sim.wait(600).keys(), DOWN);
+    sim.pilot.process_ended(Exit::Signal(9), sim.now);
+    assert!(sim.pilot.choose(&Choice::Approve).is_err());
 }

@@ -37,7 +37,7 @@ impl Holder<'_> {
                 }
                 Action::Delivered(ticket) => {
                     self.requests.result = None;
-                    self.records.iter().for_each(|records| records.folder.message_delivered(ticket));
+                    self.records.iter_mut().for_each(|records| records.message_delivered(ticket));
                 }
                 Action::Undelivered(ticket, reason) => self.undelivered(ticket, reason, now),
                 Action::Answered(tickets, ending) => {

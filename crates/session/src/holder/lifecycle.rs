@@ -206,7 +206,9 @@ impl Holder<'_> {
         self.pid = None;
         self.drain(buffer, LAST_READS, now);
         if !left.is_empty() {
-            self.warn(format!("these processes of the agent could not be ended: {left:?}"), now);
+            let trouble = format!("these processes of the agent could not be ended: {left:?}");
+            self.answer(|awaited| awaited == Awaited::End, &[ToClient::Note(trouble.clone())]);
+            self.warn(trouble, now);
         }
         match std::mem::replace(&mut self.phase, Phase::Over) {
             Phase::Sweeping { then: Next::End(ending), .. } => self.finish(ending, now),

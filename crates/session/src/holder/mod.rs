@@ -1,7 +1,7 @@
 //! The detached process that an agent lives in. It carries events to the pilot and its actions back.
 //!
-//! This file is the event loop. `lifecycle` starts and stops the agent's processes, `terminals` and
-//! `requests` serve the clients, and `actions` does what the pilot says.
+//! This file is the event loop. `lifecycle` starts and stops the agent's processes, `terminals`,
+//! `requests` and `pipe` serve the clients, and `actions` does what the pilot says.
 
 mod actions;
 mod launcher;
@@ -9,6 +9,7 @@ mod lifecycle;
 mod link;
 mod logs;
 mod notify;
+mod pipe;
 mod records;
 mod requests;
 mod setup;
@@ -32,6 +33,7 @@ use lifecycle::Phase;
 use link::{Link, Role};
 use logs::Logs;
 use notify::Notifier;
+use pipe::Pipe;
 use records::Records;
 use requests::Requests;
 pub use setup::run;
@@ -65,7 +67,7 @@ struct Holder<'a> {
     script: Option<Token>,
     detaching: Option<Token>,
     abandoned: bool,
-    pipe: Option<Token>,
+    pipe: Pipe,
     requests: Requests,
 
     logs: Logs,
@@ -81,6 +83,7 @@ impl Holder<'_> {
         loop {
             let now = Instant::now();
             self.advance_phase(buffer, now);
+            self.serve_pipe(now);
             let mut due = vec![self.run_pilot(buffer, now), self.serve_waiters(now)];
             let (mut held_until, mut is_all_written) = (None, true);
             for link in &mut self.links {
@@ -111,7 +114,9 @@ impl Holder<'_> {
         let device = |token| self.link_at(token).filter(|index| self.links[*index].token != token);
         match wake {
             Wake::Data(token, count) if token == self.agent => self.output(&buffer[..count], now),
-            Wake::Data(token, count) if Some(token) == self.pipe => self.piped(&buffer[..count], now),
+            Wake::Data(token, count) if Some(token) == self.pipe.token => {
+                self.pipe.take(&buffer[..count], now)
+            }
             Wake::Data(token, count) if let Some(index) = device(token) => {
                 self.keys(index, &buffer[..count], now)
             }

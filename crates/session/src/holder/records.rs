@@ -1,8 +1,10 @@
 //! What a holder keeps in Aye's own folder: its record, its text and its events.
 
+use std::collections::HashMap;
 use std::io;
+use std::path::PathBuf;
 
-use aye_pilot::Pilot;
+use aye_pilot::{Pilot, Ticket};
 use aye_proto::text::{beginning, one_line, printable};
 use aye_proto::{Event, Launch, Record, State};
 use aye_store::{AgentFolder, Entry, EntryError, Home, Journal, TextLog, Trouble};
@@ -21,6 +23,8 @@ pub struct Records {
     /// For the text, and for all the rest.
     troubles: [Trouble; 2],
     warnings: Vec<String>,
+    /// The messages that a full disk did not take.
+    unsaved: HashMap<Ticket, String>,
 }
 
 impl Records {
@@ -63,6 +67,7 @@ impl Records {
             folder,
             troubles: Default::default(),
             warnings: Vec::new(),
+            unsaved: HashMap::new(),
         })
     }
 
@@ -76,6 +81,24 @@ impl Records {
 
     pub fn text(&mut self, text: &str) {
         self.warnings.extend(self.troubles[0].warning(self.folder.path(), self.text.write(text)));
+    }
+
+    pub fn keep_message(&mut self, ticket: Ticket, text: &str) -> io::Result<()> {
+        self.folder
+            .keep_message(ticket, text)
+            .inspect_err(|_| drop(self.unsaved.insert(ticket, text.to_owned())))
+    }
+
+    pub fn message_delivered(&mut self, ticket: Ticket) {
+        self.unsaved.remove(&ticket);
+        self.folder.message_delivered(ticket);
+    }
+
+    /// Returns the file that holds its text. One that could not be written stays empty, as a sign.
+    pub fn message_undelivered(&mut self, ticket: Ticket) -> Option<PathBuf> {
+        let saved =
+            self.unsaved.remove(&ticket).map_or(Ok(()), |text| self.folder.keep_message(ticket, &text));
+        self.folder.message_undelivered(ticket).filter(|_| saved.is_ok())
     }
 
     pub fn first_prompt(&mut self, prompt: &str) {

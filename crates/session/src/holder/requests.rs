@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use aye_pilot::{MAX_PROMPT, Ticket};
+use aye_pilot::Ticket;
 use aye_proto::wire::{self, Message, ToClient, ToHolder};
 use aye_proto::{Ending, Event, Occasion, status};
 use aye_screen::input::Scanner;
@@ -11,9 +11,6 @@ use jiff::Timestamp;
 
 use super::Holder;
 use crate::account::Fingerprint;
-
-/// Text in the pipe with no line break after it is a message too, once nothing more comes.
-const END_OF_TEXT: Duration = Duration::from_millis(250);
 
 /// What a connection waits to hear.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,13 +28,17 @@ pub struct Requests {
     last_ticket: Ticket,
     /// The latest turn's result, for those who sent its prompt.
     pub result: Option<String>,
-    /// What has come through the named pipe since the last line break, and when.
-    piped: Option<(Vec<u8>, Instant)>,
 }
 
 impl Requests {
     pub fn add(&mut self, token: Token, awaited: Awaited) {
         self.waiting.push((token, awaited));
+    }
+
+    /// It names a file too, and so must differ from those of an earlier holder.
+    pub fn next_ticket(&mut self) -> Ticket {
+        self.last_ticket = Timestamp::now().as_microsecond().unsigned_abs().max(self.last_ticket + 1);
+        self.last_ticket
     }
 
     pub fn forget(&mut self, token: Token) {
@@ -54,14 +55,14 @@ impl Holder<'_> {
                 let logged = self.records.as_ref().map_or(0, |records| records.text.length());
                 return self.reply(token, &ToClient::View(wire::View { logged, ..self.pilot.view() }));
             }
-            ToHolder::Send { message, wait } => self.take_message(message).map(|ticket| {
-                answer = Some(self.pilot.queued().to_string());
+            ToHolder::Send { message, wait } => self.take_message(message).map(|(ticket, unsaved)| {
+                answer = Some(ToClient::Queued { position: self.pilot.queued(), unsaved });
                 wait.then_some(Awaited::Reply(ticket))
             }),
             ToHolder::Press(_) if self.pid.is_none() => Err("its CLI is starting again".into()),
             ToHolder::Press(keys) => {
                 self.pilot.input(Scanner::default().scan(keys.as_bytes(), &[]), now);
-                answer = Some(String::new());
+                answer = Some(ToClient::Accepted(String::new()));
                 Ok(None)
             }
             ToHolder::Wait { bg_wait } => {
@@ -81,9 +82,7 @@ impl Holder<'_> {
             Ok(awaited) => self.requests.waiting.extend(awaited.map(|awaited| (token, awaited))),
             Err(why) => self.reply(token, &ToClient::Refused(why)),
         }
-        if let Some(text) = answer {
-            self.reply(token, &ToClient::Accepted(text));
-        }
+        answer.iter().for_each(|answer| self.reply(token, answer));
     }
 
     /// The variables are the holder's own and cannot change, but a sign-in in the CLI's files can.
@@ -94,59 +93,25 @@ impl Holder<'_> {
             .map_or(Ok(()), |change| Err(format!("{change}. Stop it, then resume it with --new-account")))
     }
 
-    fn take_message(&mut self, message: Message) -> Result<Ticket, String> {
+    /// Also says why the message is not on disk, if it is not.
+    pub(super) fn take_message(&mut self, message: Message) -> Result<(Ticket, Option<String>), String> {
         if self.phase.is_ending() {
             return Err("it is stopping".into());
         }
-        // It names a file too, and so must differ from those of an earlier holder.
-        let ticket = Timestamp::now().as_microsecond().unsigned_abs().max(self.requests.last_ticket + 1);
-        self.requests.last_ticket = ticket;
+        let ticket = self.requests.next_ticket();
         self.pilot.send(ticket, message.clone())?;
-        if let Some(records) = &mut self.records {
-            records.check(records.folder.keep_message(ticket, &message.text));
+        let unsaved = self.records.as_mut().and_then(|records| {
             records.first_prompt(&message.text);
             records.publish(&self.pilot);
-        }
-        Ok(ticket)
-    }
-
-    /// Each line is one message, since a pipe does not show where one writer stops and the next begins.
-    pub(super) fn piped(&mut self, bytes: &[u8], now: Instant) {
-        let mut text = self.requests.piped.take().map(|(text, _)| text).unwrap_or_default();
-        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
-            // Enough of an overlong line is kept for it to be refused.
-            text.extend(part.iter().take((MAX_PROMPT + 2).saturating_sub(text.len())));
-            if part.ends_with(b"\n") {
-                self.take_line(&std::mem::take(&mut text), now);
-            }
-        }
-        self.requests.piped = (!text.is_empty()).then_some((text, now));
-    }
-
-    /// At the end of the run, so that what is left in the pipe is reported.
-    pub(super) fn drain_pipe(&mut self, now: Instant) {
-        let mut buffer = vec![0; super::READ_SIZE];
-        let count = self.pipe.take().map_or(0, |pipe| self.reactor.read_now(pipe, &mut buffer));
-        self.piped(&[&buffer[..count], b"\n"].concat(), now);
-    }
-
-    fn take_line(&mut self, line: &[u8], now: Instant) {
-        let text = String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().to_owned();
-        if !text.is_empty()
-            && let Err(reason) = self.take_message(Message { text, ..Message::default() })
-        {
-            self.report_undelivered(format!("a line from the pipe was refused: {reason}"), None, now);
-        }
+            records.keep_message(ticket, &message.text).err()
+        });
+        Ok((ticket, unsaved.map(|error| error.to_string())))
     }
 
     /// Answers those whose time has come. Returns when the next one's will.
     pub(super) fn serve_waiters(&mut self, now: Instant) -> Option<Instant> {
-        if let Some((text, _)) = self.requests.piped.take_if(|(_, at)| *at + END_OF_TEXT <= now) {
-            self.take_line(&text, now);
-            return Some(now);
-        }
-        if let Some((_, at)) = self.requests.piped {
-            return Some(at + END_OF_TEXT);
+        if let Some(due) = self.pipe.due().filter(|_| !self.phase.is_ending()) {
+            return Some(due);
         }
         let mut due = None;
         self.requests.waiting.retain(|(token, awaited)| {
@@ -186,13 +151,9 @@ impl Holder<'_> {
     }
 
     pub(super) fn undelivered(&mut self, ticket: Ticket, reason: String, now: Instant) {
-        let file = self.records.as_ref().and_then(|records| records.folder.message_undelivered(ticket));
+        let file = self.records.as_mut().and_then(|records| records.message_undelivered(ticket));
         let ending = Ending::because(status::FAILED, format!("the message was not delivered: {reason}"));
         self.answer(|awaited| awaited == Awaited::Reply(ticket), &[ToClient::Settled(ending)]);
-        self.report_undelivered(reason, file, now);
-    }
-
-    fn report_undelivered(&mut self, reason: String, file: Option<std::path::PathBuf>, now: Instant) {
         self.event(Event::Undelivered { reason: reason.clone(), file }, now);
         self.event(Event::Notice { occasion: Occasion::Undelivered, message: reason }, now);
     }

@@ -100,7 +100,7 @@ impl<'a> Holder<'a> {
             script: matches!(client, Client::Script { .. }).then_some(token),
             detaching: (*client == Client::Detached).then_some(token),
             abandoned: false,
-            pipe: None,
+            pipe: Default::default(),
             requests: Default::default(),
             logs: Logs::open(&launch, size, now)?,
             records: None,
@@ -137,8 +137,8 @@ impl<'a> Holder<'a> {
         let records = self.records.insert(Records::create(&self.home, launch)?);
         self.reactor.listen(Listener::bind(&records.folder.socket())?);
         // Not every system or file system has named pipes.
-        self.pipe = files::named_pipe(&records.folder.pipe()).ok().map(|pipe| self.reactor.add(pipe));
-        records.record.pipe = self.pipe.map(|_| records.folder.pipe());
+        self.pipe.token = files::named_pipe(&records.folder.pipe()).ok().map(|pipe| self.reactor.add(pipe));
+        records.record.pipe = self.pipe.token.map(|_| records.folder.pipe());
         if launch.comeback.is_some() {
             let logged = TextReader::of(&records.folder).ending(records.text.length(), Size::MAX.rows.into());
             self.pilot.recall(&String::from_utf8_lossy(&logged));

@@ -81,6 +81,8 @@ pub struct Reactor {
     streams: Vec<(Token, Stream)>,
     next_token: u64,
     listener: Option<Listener>,
+    /// There is no descriptor left, so new clients wait until a stream closes.
+    is_full: bool,
     child_signals: UnixStream,
     terminate_signals: UnixStream,
     /// Each source that the last poll found is served once before the next poll, so none can starve.
@@ -102,6 +104,7 @@ impl Reactor {
             streams: Vec::new(),
             next_token: 0,
             listener: None,
+            is_full: false,
             child_signals: signal_pipe(&[SIGCHLD])?,
             terminate_signals: signal_pipe(&[SIGTERM, SIGINT])?,
             ready: VecDeque::new(),
@@ -120,6 +123,7 @@ impl Reactor {
 
     pub fn close(&mut self, token: Token) {
         self.streams.retain(|(other, _)| *other != token);
+        self.is_full = false;
     }
 
     fn stream(&mut self, token: Token) -> Option<&mut Stream> {
@@ -183,7 +187,7 @@ impl Reactor {
                 watch(Source::Writable(*token), stream.writer(), PollFlags::OUT);
             }
         }
-        if let Some(listener) = &self.listener {
+        if let Some(listener) = self.listener.as_ref().filter(|_| !self.is_full) {
             watch(Source::Listener, listener.0.as_fd(), PollFlags::IN);
         }
         watch(Source::Child, self.child_signals.as_fd(), PollFlags::IN);
@@ -217,7 +221,10 @@ impl Reactor {
                 Some(Wake::Wrote(token))
             }
             Source::Listener => {
-                let (connection, _) = self.listener.as_ref()?.0.accept().ok()?;
+                let accepted = self.listener.as_ref()?.0.accept();
+                self.is_full =
+                    accepted.as_ref().is_err_and(|error| Errno::from_io_error(error) == Some(Errno::MFILE));
+                let (connection, _) = accepted.ok()?;
                 Some(Wake::Accepted(self.add(Stream::from_fd(connection.into()).ok()?)))
             }
             Source::Child => self.child_signals.read(buffer).ok().map(|_| Wake::Child),

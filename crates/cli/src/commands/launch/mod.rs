@@ -80,7 +80,8 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
         return start::directly(&profile, launch, &options);
     }
     if prune::is_due(&home) {
-        prune::prune(&home, prune::old(home.agents(), jiff::Timestamp::now()));
+        // Tidying up is no reason to fail a launch.
+        let _ = prune::by_rule(&home);
     }
     start::in_a_holder(launch, &options, skills, &settings, &home)
 }

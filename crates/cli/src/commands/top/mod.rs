@@ -96,12 +96,8 @@ fn carry_out(agent: Record, act: board::Act, home: Home, tell: Sender<News>) {
                 let message = Message { text: send::signed(text, &agent, &home), ..Message::default() };
                 let request = ToHolder::Send { message, wait: false };
                 fleet::with(&home, &agent, "send to", |mut remote| remote.order(&request))
-                    .map(|_| "the message is queued".into())
             }
-            board::Act::Stop => {
-                stop::stop(&agent, &home);
-                Ok("stopped".into())
-            }
+            board::Act::Stop => stop::stop(&agent, &home).map(|()| "stopped".into()),
         };
         tell.send(News::Said(
             done.map_or_else(|failure| failure.message, |text| format!("{}: {text}", agent.label())),

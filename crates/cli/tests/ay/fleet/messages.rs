@@ -69,12 +69,26 @@ fn a_message_that_is_never_delivered_is_reported_and_kept() {
     busy(&lab, "a");
     let sender = lab.start(lab.ay(&["send", "a", "--wait", "precious words"]));
     until("the queue", || (lab.json(&["status", "a"])["queued"] == 1).then_some(()));
-    assert!(lab.call(&["stop", "a"]).2.contains("never got the message"));
+    assert!(lab.call(&["stop", "a"]).2.contains("never seen to get the message"));
     let (status, _, stderr) = sender.wait();
     assert!(status == 1 && stderr.contains("not delivered"), "{stderr}");
     assert_eq!(fs::read_to_string(&lab.each("undelivered", "file")[0]).unwrap(), "precious words");
     assert!(lab.fails(1, &["prune", "a"]).is_empty() && lab.listed(&["--all"], "name") == ["a"]);
     assert!(lab.fails(1, &["send", "a", "more"]).contains("it has ended"));
+}
+
+#[test]
+fn lines_in_the_pipe_beyond_a_full_queue_are_not_dropped() {
+    let lab = Lab::with_fake(AY);
+    busy(&lab, "a");
+    let jobs: Vec<String> = (0..1003).map(|number| format!("job {number}")).collect();
+    fs::write(lab.json(&["status", "a"])["pipe"].as_str().unwrap(), jobs.join("\n") + "\n").unwrap();
+    until("the queue", || (lab.json(&["status", "a"])["queued"] == 1000).then_some(()));
+    lab.ok(&["stop", "a"]);
+    let files = lab.json(&["status", "a"])["undelivered"].as_array().unwrap().clone();
+    let kept: Vec<String> =
+        files.iter().map(|file| fs::read_to_string(file.as_str().unwrap()).unwrap()).collect();
+    assert!(kept.join("\n") == jobs.join("\n"));
 }
 
 #[test]

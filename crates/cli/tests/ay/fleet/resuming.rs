@@ -72,3 +72,20 @@ fn no_secret_is_written_and_another_account_is_refused() {
     lab.ok(&["resume", "a", "--new-account", "--proxy", "127.0.0.1:9", "--", "--mcp-config", server]);
     assert!(args_of(&start_number(&lab, 1)).contains(server));
 }
+
+#[test]
+fn an_agent_that_sat_idle_for_weeks_before_a_reboot_is_resumed_and_only_once() {
+    let lab = Lab::with_fake(AY);
+    let path = format!("home/.aye/live/{}", lab.idle("claude", "a", &["go"]));
+    kill(lab.pid_of("a", "holder_pid"), Signal::KILL);
+    lab.await_state("a", "exited");
+    let mut record: Value = serde_json::from_str(&lab.read(&path)).unwrap();
+    record["state_since"] = "2020-01-01T00:00:00Z".into();
+    lab.write(&path, &record.to_string());
+    assert_eq!(lab.ok(&["prune"]), "");
+
+    let resumes = [(); 4].map(|()| lab.start(lab.ay(&["resume", "a"])));
+    assert_eq!(resumes.map(|resume| resume.wait().0).iter().filter(|status| **status == 0).count(), 1);
+    lab.ok(&["wait", "a"]);
+    assert_eq!(lab.events("started").len(), 2);
+}

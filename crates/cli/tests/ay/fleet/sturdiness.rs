@@ -55,6 +55,7 @@ fn a_torn_journal_line_and_a_damaged_record_cost_nothing_else() {
     lab.write("home/.aye/agents/bbbbbbbb/record.json", "");
     assert_works(&lab, "a");
     assert_eq!(lab.listed(&["--all"], "name"), ["a"]);
+    lab.ok(&["stop", "a"]);
     assert_eq!(lab.ok(&["events", "--json"]), lab.read("events.jsonl"));
 }
 
@@ -66,7 +67,7 @@ fn when_no_file_can_grow_the_agents_and_the_list_go_on() {
     let within = |blocks: &str, name: &str| {
         let mut command = lab.command("bash");
         let script = format!(
-            "set -o pipefail; (trap '' XFSZ; ulimit -f {blocks}; exec ay claude -d --name {name}) 2>&1 | cat"
+            "set -o pipefail; (trap '' XFSZ; ulimit -f {blocks}; FAKE_LOG=/dev/null exec ay claude -d --name {name}) 2>&1 | cat"
         );
         command.args(["-c", &script]);
         lab.run(command)
@@ -77,6 +78,7 @@ fn when_no_file_can_grow_the_agents_and_the_list_go_on() {
     let (status, said, _) = within("32", "cramped");
     assert!(status == 0 && said.contains("the agent carries on"), "{said}");
     lab.ok(&["send", "cramped", "@run{printf '\\e[?1049l'; seq 30000; printf '\\e[?1049h'}"]);
+    assert!(lab.call(&["send", "cramped", &"long ".repeat(10_000)]).2.contains("queued but not saved"));
     assert_works(&lab, "cramped");
     assert_works(&lab, "other");
     lab.ok(&["stop", "cramped"]);

@@ -48,7 +48,11 @@ fn a_worktree_gets_the_listed_ignored_files_and_goes_when_it_holds_no_work() {
 
 #[test]
 fn edits_with_no_commit_look_merged_but_are_kept() {
-    for (script, reason) in [("touch new", "uncommitted changes"), ("echo B=2 >> .env", ".env differs")] {
+    for (script, reason) in [
+        ("touch new", "uncommitted changes"),
+        ("echo B=2 >> .env", ".env differs"),
+        ("git update-index --assume-unchanged .gitignore; echo x >> .gitignore", "not to look"),
+    ] {
         let lab = repository();
         assert_is_kept(&lab, &after(&lab, script), reason);
     }
@@ -65,9 +69,20 @@ fn a_clean_worktree_with_an_unpushed_commit_is_kept_until_that_is_merged() {
 
 #[test]
 fn a_commit_on_no_branch_is_kept() {
+    for then in ["true", "git checkout -q work"] {
+        let lab = repository();
+        let tree = after(&lab, &format!("git checkout -q --detach; {COMMIT}; {then}"));
+        assert_is_kept(&lab, &tree, "neither merged nor pushed");
+    }
+}
+
+#[test]
+fn ignored_results_go_only_on_request() {
     let lab = repository();
-    let tree = after(&lab, &format!("git checkout -q --detach; {COMMIT}"));
-    assert_is_kept(&lab, &tree, "neither merged nor pushed");
+    let tree = after(&lab, "touch built");
+    shell(&lab, r#"sed -i.old 's/"state_since":"2[0-9]*/"state_since":"2001/' ~/.aye/agents/*/record.json"#);
+    assert!(lab.ok(&["prune"]).contains("ignored files such as built") && tree.exists());
+    assert_eq!(lab.ok(&["prune", "a"]), "a forgotten\n");
 }
 
 #[test]
