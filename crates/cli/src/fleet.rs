@@ -64,7 +64,7 @@ pub fn with<T>(
             RemoteError::Frozen => {
                 failure.with_hint(format!("It may still act on this if it wakes. `ay stop {label}` ends it."))
             }
-            RemoteError::Refused(_) | RemoteError::Io(_) => failure,
+            RemoteError::Refused(_) | RemoteError::Forbidden | RemoteError::Io(_) => failure,
         }
     })
 }

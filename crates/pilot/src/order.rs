@@ -17,6 +17,8 @@ static YES: LazyLock<Pattern> =
 static NO: LazyLock<Pattern> =
     LazyLock::new(|| r"(?i)^(no|deny|reject|decline|don.t|do not)\b".to_owned().into());
 
+static BOX: LazyLock<Pattern> = LazyLock::new(|| r"^\[.\] ".to_owned().into());
+
 /// `Err` says why the choice cannot be made, and what can.
 pub fn answer(choice: &Choice, seen: &Observer) -> Result<Answer, String> {
     let by_person = |pick: &str, way| Answer {
@@ -55,7 +57,9 @@ pub fn answer(choice: &Choice, seen: &Observer) -> Result<Answer, String> {
 /// The whole label wins over a number, and a number over the start of one label.
 fn named(menu: &Menu, wanted: &str) -> Option<usize> {
     let wanted = wanted.trim().to_lowercase();
-    let labels: Vec<String> = menu.choices.iter().map(|label| label.to_lowercase()).collect();
+    let without_box =
+        |label: &str| BOX.capture(label).map_or(label, |found| &label[found.end()..]).to_lowercase();
+    let labels: Vec<String> = menu.choices.iter().map(|label| without_box(label)).collect();
     let by_number = || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < labels.len());
     let by_start = || match (0..labels.len())
         .filter(|index| labels[*index].starts_with(&wanted))

@@ -33,6 +33,7 @@ struct Inner {
     replies: Vec<Reply>,
     reports: Vec<Report>,
     scrolled: String,
+    wiped: bool,
 }
 
 impl Screen {
@@ -44,6 +45,7 @@ impl Screen {
             replies: Vec::new(),
             reports: Vec::new(),
             scrolled: String::new(),
+            wiped: false,
         };
         Self { splitter: Splitter::default(), inner }
     }
@@ -80,6 +82,11 @@ impl Screen {
     /// The text that has scrolled off the top since the last call.
     pub fn take_scrolled(&mut self) -> String {
         std::mem::take(&mut self.inner.scrolled)
+    }
+
+    /// Whether the main screen has been cleared since the last call.
+    pub fn take_wiped(&mut self) -> bool {
+        std::mem::take(&mut self.inner.wiped)
     }
 
     pub fn page(&self) -> Page {
@@ -191,6 +198,7 @@ impl Inner {
             self.emulator.take_history(&mut self.scrolled);
             self.emulator.advance(sequence);
             self.emulator.take_history(&mut String::new());
+            self.wiped |= !self.emulator.on_alternate_screen();
         } else {
             self.emulator.advance(sequence);
         }

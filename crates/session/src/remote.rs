@@ -23,6 +23,10 @@ pub enum RemoteError {
     Frozen,
     #[error("{0}")]
     Refused(String),
+    #[error(
+        "this process may not connect to its holder; if it runs in a sandbox, such as Codex's, run it outside"
+    )]
+    Forbidden,
     #[error("its holder cannot be reached: {0}")]
     Io(io::Error),
 }
@@ -33,6 +37,7 @@ impl From<io::Error> for RemoteError {
         match error.kind() {
             NotFound | ConnectionRefused | ConnectionReset | BrokenPipe => Self::Gone,
             WouldBlock | TimedOut => Self::Frozen,
+            PermissionDenied => Self::Forbidden,
             _ => Self::Io(error),
         }
     }

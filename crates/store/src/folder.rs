@@ -86,16 +86,17 @@ impl AgentFolder {
         paths
     }
 
-    /// Clears away what a killed holder left.
+    /// The tickets of the messages that a killed holder had not delivered.
+    pub fn left_in_the_queue(&self) -> Vec<u64> {
+        let ticket = |path: &PathBuf| {
+            path.file_stem()?.to_str()?.strip_prefix(QUEUED)?.strip_prefix('-')?.parse().ok()
+        };
+        self.undelivered(false).iter().filter_map(ticket).collect()
+    }
+
+    /// Clears away the socket and the pipe of a killed holder.
     pub fn prepare(&self) -> io::Result<()> {
-        if self.0.exists() {
-            let _ = fs::remove_dir_all(self.run());
-            for path in self.undelivered(false) {
-                let name =
-                    path.file_name().unwrap_or_default().to_string_lossy().replace(QUEUED, UNDELIVERED);
-                fs::rename(&path, self.0.join(name))?;
-            }
-        }
+        let _ = fs::remove_dir_all(self.run());
         files::create_private_folder(&self.run())
     }
 }

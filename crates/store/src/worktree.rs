@@ -102,7 +102,7 @@ pub fn work_in(worktree: &Worktree) -> Option<String> {
         let changes =
             git(path, &["status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"])?;
         if !changes.is_empty() {
-            return Ok(Some(format!("it has uncommitted changes in {} files", changes.lines().count())));
+            return Ok(Some("it has uncommitted changes".into()));
         }
         // `git status` says nothing of a file that is marked assume-unchanged or skip-worktree.
         let index = git(path, &["ls-files", "-v", "-z"])?;
@@ -125,8 +125,7 @@ pub fn work_in(worktree: &Worktree) -> Option<String> {
         let args = ["rev-list", "--count", "--ignore-missing", "HEAD", &tip].into_iter().chain(detached);
         let commits =
             git(path, &args.chain(["--not", &others, "--branches", "--remotes"]).collect::<Vec<_>>())?;
-        Ok((commits != "0")
-            .then(|| format!("{branch} has {commits} commits that are neither merged nor pushed")))
+        Ok((commits != "0").then(|| format!("{branch} has commits that are neither merged nor pushed")))
     };
     path.exists().then(check)?.unwrap_or_else(|error: WorktreeError| Some(error.0))
 }

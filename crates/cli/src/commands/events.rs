@@ -73,6 +73,6 @@ fn in_words(event: &Value, zone: &TimeZone) -> String {
         "{DIM}{}{DIM:#} {label:8} {style}{}{style:#} {}",
         at.unwrap_or_default(),
         text(&event["event"]),
-        beginning(&details.join(": "), 300)
+        beginning(&details.join(", "), 300)
     )
 }

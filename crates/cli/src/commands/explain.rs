@@ -44,7 +44,10 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
 
 fn agent(keyword: &str, json: bool, home: &Home) -> Result<i32, Failure> {
     let agent = fleet::find(home, keyword)?;
-    let View { report, hook, signs, options, .. } = fleet::view(home, &agent);
+    let View { report, hook, signs, options, .. } = match agent.is_alive() {
+        true => fleet::with(home, &agent, "explain", |mut remote| remote.view())?,
+        false => View::default(),
+    };
     if json {
         let Record { id, state, error, why, state_since, .. } = agent;
         ui::json(&serde_json::json!({

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aye_pilot::is_command;
 use aye_proto::wire::{Message, ToClient, ToHolder};
-use aye_proto::{Ending, Record, duration, status};
+use aye_proto::{Ending, Record, State, duration, status};
 use aye_session::environment::caller;
 use aye_session::remote::{Remote, RemoteError};
 use aye_store::Home;
@@ -109,8 +109,9 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         if args.wait {
             return outcome(remote, args.timeout);
         }
-        if queued > 0 && !args.json && (queued > 1 || !agent.state.is_at_rest()) {
-            ui::note(&format!("queued as number {queued}, since {} is {}", agent.label(), agent.state));
+        if queued > 0 && !args.json && (queued > 1 || !matches!(agent.state, State::Idle | State::Background))
+        {
+            ui::note(&format!("queued as number {queued} for {} ({})", agent.label(), agent.state));
         }
         Ok((Ending::quiet(status::DONE), None))
     })?;

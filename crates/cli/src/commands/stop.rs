@@ -6,7 +6,7 @@ use std::time::Duration;
 use aye_proto::wire::{ToClient, ToHolder};
 use aye_proto::{Record, status};
 use aye_session::environment::caller;
-use aye_session::remote::{Remote, end_leftovers};
+use aye_session::remote::{Remote, RemoteError, end_leftovers};
 use aye_store::{Home, worktree};
 use serde_json::json;
 
@@ -96,6 +96,7 @@ pub fn stop(agent: &Record, home: &Home) -> Result<(), Failure> {
     match asked {
         Ok(ToClient::Ended(_)) => Ok(()),
         Ok(ToClient::Note(survivors)) => failure(survivors),
+        Err(error @ RemoteError::Forbidden) => failure(error.to_string()),
         _ if home.agent(&agent.id).is_none_or(|agent| agent.exit_status.is_some()) => Ok(()),
         _ => match &end_leftovers(home, &agent.id)[..] {
             [] if still_runs() => {

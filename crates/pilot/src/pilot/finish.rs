@@ -81,8 +81,10 @@ impl Pilot {
 
     fn find_rest(&self, verdict: &Verdict, now: Instant) -> Option<Rest> {
         let has_no_box = self.flight.seen.reading.input.is_none();
-        let work_is_left =
-            self.courier.is_some() || !self.queue.is_empty() || self.awaits_prompt || self.results.is_due();
+        let work_is_left = self.courier.is_some()
+            || !self.queue.is_empty() && !self.holds_the_queue()
+            || self.awaits_prompt
+            || self.results.is_due();
         let well = match (verdict.state, &verdict.fault) {
             (State::NeedsInput, _) => {
                 Err(Ending::because(status::NEEDS_PERSON, format!("a person is needed: {}", verdict.why)))

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use aye_proto::wire::Message;
-use aye_proto::{Ending, Event, status};
+use aye_proto::{Ending, ErrorKind, Event, status};
 
 use super::{Action, Pilot, Ticket};
 use crate::clock::Clock;
@@ -57,7 +57,7 @@ impl Pilot {
             return Err(format!("its queue is full, at {MAX_QUEUED} messages or 16 MiB"));
         }
         self.queue.push_back((ticket, message));
-        self.stale = true;
+        (self.may_retry, self.stale) = (true, true);
         Ok(())
     }
 
@@ -122,7 +122,16 @@ impl Pilot {
         self.courier = None;
     }
 
+    /// The next message would only meet the error that ended the last turn.
+    pub(super) fn holds_the_queue(&self) -> bool {
+        let error = self.flight.seen.verdict.error();
+        !self.may_retry && matches!(error, Some(ErrorKind::Limit | ErrorKind::Credits | ErrorKind::Auth))
+    }
+
     fn take_next(&mut self, now: Instant) {
+        if self.holds_the_queue() && !self.is_typing() {
+            return self.put_back();
+        }
         let in_a_turn = self.turns.is_under_way() || self.results.is_due();
         if in_a_turn && !self.is_typing() && self.carried.as_ref().is_some_and(|(_, message)| !message.steers)
         {

@@ -13,7 +13,7 @@ mod view;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use aye_proto::wire::Message;
 use aye_proto::{Ending, ErrorKind, Event, Policy, Size, State};
@@ -34,6 +34,8 @@ use crate::results::Results;
 use crate::transcript::Transcript;
 use crate::turn::Turns;
 use crate::verdict::Answer;
+
+const REPRINT_WITHIN: Duration = Duration::from_secs(3);
 
 /// The holder's number for a message.
 pub type Ticket = u64;
@@ -114,6 +116,7 @@ struct Flight {
     find_again: Option<Instant>,
     /// A person's keys that wait for Aye's prompt to leave the input box.
     held_keys: Vec<u8>,
+    resized: Option<Instant>,
     last_paste: Option<Instant>,
     /// A message went back to the queue after it was typed, so the box may hold it.
     has_dropped_a_paste: bool,
@@ -135,6 +138,8 @@ pub struct Pilot {
     /// A prompt is promised and has not come.
     awaits_prompt: bool,
     queue: VecDeque<(Ticket, Message)>,
+    /// A message has come since the last turn ended, which is a request to try again.
+    may_retry: bool,
     /// The prompt that is next or being typed, with its ticket if it is a message.
     courier: Option<Courier>,
     carried: Option<(Ticket, Message)>,
@@ -178,6 +183,7 @@ impl Flight {
             caught_up: Some(now),
             find_again: None,
             held_keys: Vec::new(),
+            resized: None,
             last_paste: None,
             has_dropped_a_paste: false,
             ending: false,
@@ -199,6 +205,7 @@ impl Pilot {
             alone_since: None,
             awaits_prompt: false,
             queue: VecDeque::new(),
+            may_retry: false,
             courier: None,
             carried: None,
             after_restart: None,
@@ -257,7 +264,7 @@ impl Pilot {
         }
         self.read_only = process.read_only;
         if process.reopened {
-            self.transcript.expect_a_repaint();
+            self.transcript.expect_a_repaint(true);
         }
         self.flight = Flight::new(&self.profile, self.screen().size(), process, now);
         (self.published, self.stale) = (None, true);
@@ -269,6 +276,10 @@ impl Pilot {
         let replies =
             seen.screen.take_replies().into_iter().filter(|reply| reply.ours || !self.audience.terminal);
         self.actions.extend(replies.map(|reply| Action::Keys(reply.bytes)));
+        // An inline CLI answers a new size by printing all of the conversation again.
+        if seen.screen.take_wiped() && self.flight.resized.is_some_and(|at| now < at + REPRINT_WITHIN) {
+            self.transcript.expect_a_repaint(!self.turns.is_under_way());
+        }
         self.transcript.scrolled(&seen.screen.take_scrolled());
         self.log_finished_text();
     }
@@ -313,12 +324,15 @@ impl Pilot {
 
     pub fn resize(&mut self, size: Size, now: Instant) {
         self.flight.seen.resize(size, now);
+        self.flight.resized = Some(now);
+        self.transcript.scrolled(&self.flight.seen.screen.take_scrolled());
+        self.log_finished_text();
     }
 
     /// While the agent is stopped, as by Ctrl+Z, Aye sends no keys and ends nothing.
     pub fn suspend(&mut self, suspended: bool, now: Instant) {
         if suspended {
-            self.transcript.expect_a_repaint();
+            self.transcript.expect_a_repaint(true);
         }
         (self.suspended, self.alone_since, self.stale) = (suspended, Some(now), true);
     }

@@ -67,7 +67,7 @@ impl Pilot {
         }
         let last_screen = self.in_place_of_the_box();
         self.transcript.flush();
-        self.transcript.scrolled(&last_screen);
+        self.transcript.append(&last_screen);
         if self.flight.order.take().is_some() {
             self.actions.push(Action::Chosen(Err("the CLI ended first".into())));
         }

@@ -55,7 +55,8 @@ impl Pilot {
         let changed = seen.look(clock);
         // The list of commands is drawn over the conversation.
         let lists_commands = seen.verdict.state.is_at_rest() && seen.reading.draft().is_some_and(is_command);
-        if changed && !self.flight.ending && seen.shows_conversation() && !lists_commands {
+        let is_news = changed && !self.flight.ending && !lists_commands;
+        if (is_news || self.transcript.lacks_a_frame) && seen.shows_conversation() {
             self.transcript.frame(&seen.page.rows[..seen.reading.conversation_rows]);
         }
         if seen.verdict.state.is_at_rest() && seen.reading.draft() == Some("") {

@@ -66,7 +66,7 @@ impl Pilot {
             self.turns.trouble =
                 self.turns.trouble.take().or(why.map(|why| Ending::because(status::FAILED, why)));
         }
-        self.expects_reply = !was_a_command;
+        (self.expects_reply, self.may_retry) = (!was_a_command, false);
         self.has_cleared = self.task.as_ref().is_some_and(|task| matches(&self.profile.prompt.clears, task));
         if (self.courier.is_none() || self.carried.is_some()) && seen.verdict.state != State::Background {
             self.task = None;

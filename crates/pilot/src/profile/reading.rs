@@ -22,6 +22,8 @@ pub struct Input {
     /// Matches the start of the first row, up to the text.
     pub prompt: Pattern,
     pub below: Pattern,
+    /// Matches the top row when the first row of the draft has scrolled out of the box.
+    pub scrolled: Option<Pattern>,
     /// Without `above` and `below`, the cursor or the placeholder is enough to know the box by.
     #[serde(default)]
     pub frame_optional: bool,

@@ -34,7 +34,7 @@ fn framed(page: &Page, rules: &Input) -> Option<InputBox> {
         (2..page.rows.len()).rev().filter(|row| rules.below.is_match(text(*row))).filter_map(|bottom| {
             let top = (0..bottom).rfind(|row| rules.above.is_match(text(*row)))?;
             let end = bottom.checked_sub(rules.status_rows).filter(|end| *end > top + 1)?;
-            rules.prompt.is_match(text(top + 1)).then(|| InputBox {
+            (rules.prompt.is_match(text(top + 1)) || matches(&rules.scrolled, text(top))).then(|| InputBox {
                 top,
                 bottom,
                 draft: draft(page, rules, top + 1, end),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use aye_pilot::{Action, Next};
 use aye_proto::wire::{Choice, Message};
 use aye_proto::{Ending, Event, Exit, Occasion, State};
+use serde_json::json;
 
 use crate::sim::{DOWN, HOUR, Sim, busy, idle, input_box, menu, policy};
 
@@ -210,4 +211,17 @@ fn a_denial_never_grants_and_a_dead_process_takes_no_choice() {
     assert_eq!(sim.wait(600).keys(), DOWN);
     sim.pilot.process_ended(Exit::Signal(9), sim.now);
     assert!(sim.pilot.choose(&Choice::Approve).is_err());
+}
+
+#[test]
+fn a_usage_limit_holds_the_queue_until_someone_sends_again() {
+    let mut sim = at_rest("claude");
+    send(&mut sim, 1, "first");
+    send(&mut sim, 2, "second");
+    sim.take_prompt();
+    sim.hook(&json!({"hook_event_name": "StopFailure", "error": "rate_limit"})).show(&idle(""));
+    assert_eq!((sim.wait(HOUR).keys().as_str(), sim.state()), ("", State::Limited));
+    assert_eq!((outcome(&sim), notices(&sim)), (Some(1), vec![Occasion::Limited]));
+    send(&mut sim, 3, "third");
+    assert_eq!(sim.take_prompt(), "second");
 }

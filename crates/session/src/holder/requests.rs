@@ -117,9 +117,9 @@ impl Holder<'_> {
         self.requests.waiting.retain(|(token, awaited)| {
             let outcome = match awaited {
                 Awaited::Rest { bg_wait } => self.pilot.outcome(*bg_wait),
-                // A sender would otherwise wait for ever behind a question.
+                // A sender would otherwise wait for ever behind a question or a limit.
                 Awaited::Reply(_) => {
-                    self.pilot.outcome(Duration::ZERO).filter(|(_, it)| it.status == status::NEEDS_PERSON)
+                    self.pilot.outcome(Duration::ZERO).filter(|(_, it)| it.status != status::DONE)
                 }
                 _ => None,
             };

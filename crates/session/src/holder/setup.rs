@@ -114,8 +114,14 @@ impl<'a> Holder<'a> {
         match holder.register() {
             Err(EntryError::Io(error)) => {
                 holder.records.take().into_iter().for_each(Records::retire);
+                let advice = match error.kind() {
+                    io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                        "Leave any sandbox"
+                    }
+                    _ => "Free some space",
+                };
                 let trouble = format!(
-                    "cannot write in {}: {error}. Free some space or set AYE_HOME",
+                    "cannot write in {}: {error}. {advice} or set AYE_HOME",
                     holder.home.path().display()
                 );
                 // Nobody could ever reach a detached agent that is not listed.
@@ -128,6 +134,9 @@ impl<'a> Holder<'a> {
                 );
             }
             registered => registered?,
+        }
+        for ticket in holder.records.as_ref().map(|it| it.folder.left_in_the_queue()).unwrap_or_default() {
+            holder.undelivered(ticket, "the holder was killed before it saw the message arrive".into(), now);
         }
         Ok(holder)
     }

@@ -1,5 +1,7 @@
 //! A fleet of the real Claude Code and Codex.
 
+use std::path::Path;
+
 use aye_testkit::{HOLD, Lab, Terminal, until};
 use serde_json::json;
 
@@ -105,6 +107,49 @@ fn outlives_its_terminal_and_comes_back_after_a_stop(cli: &str) {
     assert!([" first reply", " noted", "row 1 of 90", "row 90 of 90"].map(count) == [1; 4], "{log}");
 }
 
+fn inline_turns_are_kept_once_through_a_resize_and_a_stop(cli: &str) {
+    let (mut lab, _model) = lab();
+    lab.set("CLAUDE_CODE_DISABLE_ALTERNATE_SCREEN", "1");
+    lab.detach(cli, "a", if cli == "codex" { &["--no-alt-screen"] } else { &[] });
+    let turn = |number: usize| lab.ok(&["send", "a", "--wait", &format!("@rows{{{number}}}")]);
+    (5..12).for_each(|number| drop(turn(number)));
+    let mut terminal = Terminal::run(lab.ay(&["attach", "a"]), 80, 24);
+    terminal.until("the screen", |it| it.screen.takes_pastes().then_some(()));
+    terminal.send("\x1c");
+    terminal.wait();
+    (12..15).for_each(|number| drop(turn(number)));
+    lab.ok(&["stop", "a"]);
+    let log = lab.ok(&["read", "a"]);
+    let count = |number| log.lines().filter(|line| line.ends_with(&format!(" of {number}"))).count();
+    assert!((5..15).all(|number| count(number) == number), "{log}");
+}
+
+fn works_in_a_worktree_and_a_short_window(cli: &str) {
+    let (lab, model) = lab();
+    let mut commit = lab.command("git");
+    commit.args([
+        "-c",
+        "user.name=t",
+        "-c",
+        "user.email=t@example.com",
+        "commit",
+        "--allow-empty",
+        "-m",
+        "first",
+    ]);
+    assert_eq!(lab.run(commit).0, 0);
+    lab.idle(cli, "a", &["--worktree", "-y", "@run{touch made}"]);
+    assert!(
+        Path::new(&lab.listed(&[], "cwd")[0]).join("made").exists() && !lab.path("project/made").exists()
+    );
+
+    let mut terminal = Terminal::run(lab.ay(&["attach", "a"]), 80, 12);
+    terminal.until("the screen", |it| it.screen.takes_pastes().then_some(()));
+    let tall = "one more line\n".repeat(20) + "b\nc";
+    lab.ok(&["send", "a", "--wait", &tall]);
+    assert_eq!(model.turns_with(&tall), 1);
+}
+
 macro_rules! for_both {
     ($($test:ident),*) => {$(
         mod $test {
@@ -125,7 +170,9 @@ for_both!(
     twenty_concurrent_sends_arrive_once_whole_and_apart,
     a_send_harms_neither_a_dialog_nor_a_draft,
     a_forced_send_gives_the_draft_back_and_a_steering_one_joins_the_turn,
-    outlives_its_terminal_and_comes_back_after_a_stop
+    outlives_its_terminal_and_comes_back_after_a_stop,
+    inline_turns_are_kept_once_through_a_resize_and_a_stop,
+    works_in_a_worktree_and_a_short_window
 );
 
 #[test]

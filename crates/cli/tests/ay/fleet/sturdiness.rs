@@ -43,6 +43,8 @@ fn a_killed_holder_is_not_alive_even_when_its_pids_are_in_use_again() {
     let undelivered = lab.json(&["status", "victim"])["undelivered"].clone();
     assert_eq!(fs::read_to_string(undelivered[0].as_str().unwrap()).unwrap(), "never typed");
     lab.fails(1, &["wait", "victim"]);
+    lab.ok(&["resume", "victim"]);
+    assert_eq!(lab.events("undelivered").len(), 1);
 }
 
 #[test]

@@ -3,14 +3,16 @@
 //! A full-screen CLI scrolls by painting again, so each frame is lined up with the one before, and the
 //! rows that have left the top are kept. Text that was never drawn cannot be recovered.
 
-use std::collections::{HashMap, VecDeque};
+mod repeat;
+
+use std::collections::HashMap;
 
 use aye_proto::text::letters;
 use aye_screen::Row;
 
-const REMEMBERED_ROWS: usize = 500;
-/// A row with fewer letters can turn up inside other text by chance.
-const DISTINCT: usize = 12;
+use repeat::Repeat;
+
+const REMEMBERED_BYTES: usize = 128 << 10;
 /// How many changing rows a CLI may pin above the conversation.
 const MAX_PINNED: usize = 2;
 
@@ -22,38 +24,50 @@ pub struct Transcript {
     kept: usize,
     /// How many of them stood there between two turns, and so are not about to be rewritten.
     settled: usize,
-    /// The letters of settled rows that vanished. They may only be covered, or wrapped anew.
-    vanished: String,
+    /// The terminal has scrolled since that frame, so part of the screen is in neither.
+    pub lacks_a_frame: bool,
     finished: String,
-    /// The letters of the latest rows that were kept.
-    recent: VecDeque<String>,
-    /// The CLI is drawing an earlier part of the conversation again, as after a restart.
-    repainting: bool,
+    /// The end of the finished text that was taken.
+    history: String,
+    repeat: Repeat,
 }
 
 impl Transcript {
     /// The terminal scrolled this text away, so the last frame says nothing that it and the next do not.
-    pub fn scrolled(&mut self, text: &str) {
-        if !text.is_empty() {
-            self.finished.push_str(text);
-            self.frame.clear();
-            (self.kept, self.settled) = (0, 0);
+    pub fn scrolled(&mut self, mut text: &str) {
+        if text.is_empty() {
+            return;
         }
+        self.repeat.put_first(&text_of(&self.frame[..self.kept.min(self.frame.len())]));
+        self.frame.clear();
+        (self.kept, self.settled, self.lacks_a_frame) = (0, 0, true);
+        let mut is_repeated = true;
+        while let Some(line) = text.split_inclusive('\n').next().filter(|_| !self.repeat.is_over()) {
+            is_repeated = self.repeat.takes(line).unwrap_or(is_repeated);
+            self.append(if is_repeated { "" } else { line });
+            text = &text[line.len()..];
+        }
+        self.append(text);
+    }
+
+    pub fn append(&mut self, text: &str) {
+        self.finished.push_str(text);
     }
 
     /// Takes the end of what an earlier run logged, to know it when it is drawn again.
     pub fn recall(&mut self, text: &str) {
-        self.recent = text.lines().map(letters).collect();
+        text.clone_into(&mut self.history);
     }
 
-    pub fn expect_a_repaint(&mut self) {
-        self.repainting = true;
+    /// The CLI will draw the conversation again, as after a restart or a change of size.
+    pub fn expect_a_repaint(&mut self, is_at_rest: bool) {
+        self.flush();
+        self.repeat = Repeat::of(&format!("{}{}", self.history, self.finished), is_at_rest);
     }
 
     /// From here on, a row that reads like an earlier one is new.
     pub fn turn_begins(&mut self) {
-        self.repainting = false;
-        self.vanished.clear();
+        self.repeat = Repeat::default();
     }
 
     pub fn settle(&mut self) {
@@ -72,13 +86,8 @@ impl Transcript {
             None => self.flush(),
         }
         self.frame = rows.to_vec();
+        self.lacks_a_frame = false;
         self.skip_what_returns();
-        if self.repainting {
-            let is_known = |row: &Row| {
-                Some(letters(&row.text)).is_some_and(|it| !it.is_empty() && self.recent.contains(&it))
-            };
-            self.kept = self.kept.max(rows.iter().rposition(is_known).map_or(0, |row| row + 1));
-        }
     }
 
     /// Two frames with nothing in common can both end in a line such as "Worked for 1s".
@@ -102,18 +111,17 @@ impl Transcript {
             && agreeing < new.len();
         if lost > 1 || fills_a_gap {
             self.keep_up_to(end);
-            self.vanished.insert_str(0, &old[standing..].concat());
+            self.repeat.put_first(&old[standing..].concat());
             (self.kept, self.settled) = (from + standing, 0);
         }
     }
 
     fn skip_what_returns(&mut self) {
         for (index, row) in self.frame.iter().enumerate().skip(self.kept) {
-            let row = letters(&row.text);
-            match self.vanished.find(&row).filter(|at| *at == 0 || row.len() >= DISTINCT) {
-                _ if row.is_empty() => {}
-                Some(at) => (self.vanished, self.kept) = (self.vanished.split_off(at + row.len()), index + 1),
-                None => return,
+            match self.repeat.takes(&row.text) {
+                Some(true) => self.kept = index + 1,
+                Some(false) if !self.repeat.is_certain => return,
+                _ => {}
             }
         }
     }
@@ -125,15 +133,8 @@ impl Transcript {
         let last = self.frame.iter().rposition(|row| is_part(row) && !letters(&row.text).is_empty());
         let end = last.map_or(self.frame.len(), |row| row + 1);
         self.keep_up_to(self.frame[..end].iter().rposition(|row| !is_part(row)).map_or(0, |row| row + 1));
-        self.remember(end);
-        self.finished.push_str(&format!("{}\n", reply.trim_end()));
-    }
-
-    fn remember(&mut self, end: usize) {
-        self.recent
-            .extend(self.frame.get(self.kept..end).unwrap_or_default().iter().map(|row| letters(&row.text)));
-        self.recent.drain(..self.recent.len().saturating_sub(REMEMBERED_ROWS));
         self.kept = self.kept.max(end);
+        self.finished.push_str(&format!("{}\n", reply.trim_end()));
     }
 
     /// The frame is gone for good.
@@ -145,11 +146,16 @@ impl Transcript {
 
     fn keep_up_to(&mut self, end: usize) {
         self.finished.push_str(&text_of(self.frame.get(self.kept..end).unwrap_or_default()));
-        self.remember(end);
+        self.kept = self.kept.max(end);
     }
 
     /// The text that has left the screen since the last call.
     pub fn take_finished(&mut self) -> String {
+        let from = |text: &str| text.ceil_char_boundary(text.len().saturating_sub(REMEMBERED_BYTES));
+        self.history.push_str(&self.finished[from(&self.finished)..]);
+        if self.history.len() > 2 * REMEMBERED_BYTES {
+            self.history.drain(..from(&self.history));
+        }
         std::mem::take(&mut self.finished)
     }
 
@@ -278,11 +284,26 @@ mod tests {
     fn a_repaint_is_not_kept_again_and_does_not_hide_what_follows_it() {
         let mut transcript = Transcript::default();
         transcript.recall("head\nold\ntip\n");
-        transcript.expect_a_repaint();
+        transcript.expect_a_repaint(true);
         transcript.frame(&rows("head old   tip"));
         transcript.turn_begins();
         transcript.frame(&rows("head old new  tip"));
         assert_eq!(transcript.unfinished(), "new\n\ntip\n");
+    }
+
+    #[test]
+    fn history_that_is_printed_again_at_another_width_is_kept_once() {
+        let mut transcript = Transcript::default();
+        transcript.scrolled("one two\nok\n");
+        transcript.frame(&rows("three ok"));
+        transcript.expect_a_repaint(false);
+        transcript.scrolled("one\ntwo\n\nok\n");
+        transcript.frame(&rows("three ok"));
+        transcript.turn_begins();
+        transcript.scrolled("three\n");
+        transcript.frame(&rows("ok four ok"));
+        transcript.flush();
+        assert_eq!(transcript.take_finished(), "one two\nok\nthree\nok\nfour\nok\n");
     }
 
     #[test]
