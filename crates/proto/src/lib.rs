@@ -2,6 +2,7 @@
 
 pub mod duration;
 mod event;
+pub mod guard;
 mod id;
 mod launch;
 mod record;
