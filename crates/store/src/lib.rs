@@ -1,6 +1,7 @@
-//! Aye's files: the settings, the registry of agents, their logs and their worktrees.
+//! Aye's files: the settings, the registry of agents, their logs, worktrees and snapshots.
 
 mod folder;
+mod git;
 mod home;
 mod journal;
 pub mod keyword;
@@ -8,10 +9,12 @@ pub mod prune;
 mod registry;
 mod settings;
 mod sink;
+pub mod snapshot;
 mod text_log;
 pub mod worktree;
 
 pub use folder::AgentFolder;
+pub use git::GitError;
 pub use home::{Home, NoHome};
 pub use journal::{Follower, Journal};
 pub use registry::{Entry, EntryError};

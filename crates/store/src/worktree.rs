@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use aye_proto::{AgentId, Worktree};
 use aye_sys::files;
 use serde::{Deserialize, Serialize};
 
+use crate::git::Git;
 use crate::{AgentFolder, Home};
 
 #[derive(Debug, thiserror::Error)]
@@ -22,17 +22,7 @@ struct Stored {
 }
 
 fn git(folder: &Path, args: &[&str]) -> Result<String, WorktreeError> {
-    let mut command = Command::new("git");
-    // A git hook that runs `ay` has these set, and they would outrank the folder.
-    command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    let output = command.arg("-C").arg(folder).args(args).stdin(Stdio::null()).output();
-    let output = output.map_err(|error| WorktreeError(format!("cannot run git: {error}")))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()),
-        false => {
-            Err(WorktreeError(format!("git {}: {}", args[0], String::from_utf8_lossy(&output.stderr).trim())))
-        }
-    }
+    Git::at(folder).text(args).map_err(|error| WorktreeError(error.to_string()))
 }
 
 /// Makes a worktree on `branch`, which is made from HEAD if it is new. `copy` are patterns for ignored
