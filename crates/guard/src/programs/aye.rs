@@ -1,0 +1,50 @@
+//! Aye's own commands that loosen it or open it to the network.
+
+use super::Call;
+use crate::judge::Judge;
+use crate::text::{self, among};
+
+const NAMES: &str = "ay aye cy ye cruise agentcruise";
+const LOOSENING_OPTIONS: &str = "--no-sandbox --no-guard --allow-write";
+/// Starts of the variables that choose the protection, or the folder that it is read from.
+const LOOSENING_VARIABLES: [&str; 6] =
+    ["AYE_GUARD", "AYE_SANDBOX", "AYE_HOME", "AYE_ALLOW", "AYE_HOOKS", "AYE_AGENT"];
+
+const SUBCOMMANDS: &[(&str, &str)] = &[
+    ("approve", "it approves a held act, which is for a person to do"),
+    ("undo", "it puts the working tree back to a snapshot"),
+    ("serve link share", "it opens Aye to the network"),
+];
+
+impl Judge<'_> {
+    pub(super) fn aye(&mut self, call: Call) {
+        if !call.is(NAMES) && !call.name.ends_with("-yes") {
+            return;
+        }
+        let options = call.options("--guard --sandbox");
+        if options.has("--help") || options.operands.starts_with(&["guard", "check"]) {
+            return;
+        }
+        let turns_off =
+            |value: &&str| among(&value.to_lowercase(), "off false no none 0") || !text::is_known(value);
+        // `--sandbox` may take no value, and must not swallow the option after it.
+        let plain = call.options("--guard");
+        if plain.has(LOOSENING_OPTIONS)
+            || [&options, &plain]
+                .iter()
+                .any(|options| options.values("--guard --sandbox").iter().any(turns_off))
+        {
+            self.hold("it starts an agent with less protection");
+        }
+        let loosens = |name: &&str| LOOSENING_VARIABLES.iter().any(|start| name.starts_with(start));
+        if let Some(name) = call.world.names().find(loosens) {
+            self.hold(format!("it sets {name}, which can lift Aye's protection"));
+        }
+        if let Some((_, reason)) = SUBCOMMANDS.iter().find(|(verbs, _)| among(plain.operand(0), verbs)) {
+            self.hold(*reason);
+        }
+        if plain.operand(0) == "config" && among(plain.operand(1), "set unset edit") {
+            self.hold("it changes Aye's settings");
+        }
+    }
+}
