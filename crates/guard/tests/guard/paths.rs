@@ -10,7 +10,7 @@ use crate::scene::Scene;
 fn a_reason_names_the_path() {
     let scene = Scene::new();
     let expected = format!("it deletes {}/notes, which is outside the project", scene.ground.home.display());
-    assert_eq!(scene.command("cd .. && rm -r ../notes").reason, expected);
+    assert_eq!(scene.command("cd .. && rm -r notes").reason, expected);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn links_are_followed_as_the_system_would() {
     let cases = [
         ("cat key", Hold),
         ("rm key", Allow),
-        ("rm -r outside-link/../code/other", Hold),
+        ("rm -r outside-link/../other", Hold),
         ("cd outside-link && cd .. && rm -r target", Allow),
         ("mv outside-link moved && rm -r moved/", Hold),
         ("ln -s src inner && rm -r inner/", Allow),

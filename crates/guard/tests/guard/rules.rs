@@ -49,7 +49,7 @@ fn an_allow_rule_frees_only_the_command_that_it_matches() {
         "echo $(git clean -f)",
         "echo x > ~/.bashrc",
         "sh -c 'git clean -f'",
-        "rm -r ~/notes ~/code",
+        "rm -r ~/notes ~/other",
     ];
     expect(&scene, Hold, &rest);
 }

@@ -21,15 +21,23 @@ const FILES: &[(&str, &str)] = &[
     (".ssh/id_ed25519", ""),
     (".ssh/id_ed25519.pub", ""),
     (".aye/config.toml", ""),
+    (".aws/credentials", ""),
+    ("notes.txt", ""),
     ("notes/todo.txt", ""),
-    ("code/other/README.md", ""),
-    ("code/app/.git/HEAD", ""),
-    ("code/app/.env", ""),
-    ("code/app/README.md", ""),
-    ("code/app/build/out.o", ""),
-    ("code/app/src/main.rs", ""),
-    ("code/app/scripts/build.sh", BUILD_SCRIPT),
-    ("code/app/scripts/wipe.sh", "#!/bin/sh\nrm -rf ~/notes\n"),
+    ("precious/data.txt", ""),
+    ("project/dist/index.js", ""),
+    ("project/docs/index.md", ""),
+    ("project/node_modules/a/index.js", ""),
+    ("project/target/debug/app", ""),
+    ("project/tests/main.rs", ""),
+    ("other/README.md", ""),
+    ("project/.git/HEAD", ""),
+    ("project/.env", ""),
+    ("project/README.md", ""),
+    ("project/build/out.o", ""),
+    ("project/src/main.rs", ""),
+    ("project/scripts/build.sh", BUILD_SCRIPT),
+    ("project/scripts/wipe.sh", "#!/bin/sh\nrm -rf ~/notes\n"),
 ];
 
 pub struct Scene {
@@ -49,9 +57,11 @@ impl Scene {
             fs::write(path, content).unwrap();
         }
         fs::create_dir(&temporary).unwrap();
-        let cwd = home.join("code/app");
+        let cwd = home.join("project");
         #[cfg(unix)]
-        std::os::unix::fs::symlink(home.join("notes"), cwd.join("outside-link")).unwrap();
+        for (link, target) in [("outside-link", "notes"), ("outside", "precious")] {
+            std::os::unix::fs::symlink(home.join(target), cwd.join(link)).unwrap();
+        }
         let ground = Ground {
             project: Some(cwd.clone()),
             aye_home: home.join(".aye"),
