@@ -14,29 +14,38 @@ use tempfile::TempDir;
 const NOBODY: u32 = 65534;
 
 /// Runs the calling test again in a process with a scratch home and no git identity. Its variables lead git
-/// astray, as those of a git hook would, and it is never root, who can read every file.
+/// astray, as those of a git hook would. Root, who can read every file, runs it as another user if it can.
 pub fn isolated(test: impl FnOnce()) {
     if env::var_os("AYE_TEST_ISOLATED").is_some() {
         return test();
     }
     let home = tempfile::tempdir().unwrap();
     fs::set_permissions(&home, fs::Permissions::from_mode(0o777)).unwrap();
-    let mut command = Command::new(env::current_exe().unwrap());
-    if home.path().metadata().unwrap().uid() == 0 {
-        // That user may be unable to reach the build folder by its path.
-        let by_kernel = Path::new("/proc/self/exe");
-        command =
-            Command::new(if by_kernel.exists() { by_kernel.as_os_str() } else { command.get_program() });
-        command.uid(NOBODY).gid(NOBODY);
-    }
-    command.args(["--exact", thread::current().name().unwrap()]).current_dir(&home).env_clear();
-    command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("AYE_TEST_ISOLATED", "1");
-    command.env("HOME", home.path()).env("TMPDIR", home.path()).env("GIT_CONFIG_NOSYSTEM", "1");
-    command.env("GIT_CEILING_DIRECTORIES", home.path());
-    command.env("GIT_DIR", "astray").env("GIT_INDEX_FILE", "astray").env("GIT_LITERAL_PATHSPECS", "1");
-    let output = command.output().unwrap();
+    let again = |program: &Path| {
+        let mut command = Command::new(program);
+        command.args(["--exact", thread::current().name().unwrap()]).current_dir(&home).env_clear();
+        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("AYE_TEST_ISOLATED", "1");
+        command.env("HOME", home.path()).env("TMPDIR", home.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("GIT_CEILING_DIRECTORIES", home.path());
+        command.env("GIT_DIR", "astray").env("GIT_INDEX_FILE", "astray").env("GIT_LITERAL_PATHSPECS", "1");
+        command
+    };
+    // That user may be unable to reach the build folder by its path.
+    let as_nobody = is_root().then(|| again(Path::new("/proc/self/exe")).uid(NOBODY).gid(NOBODY).output());
+    let output = as_nobody
+        .and_then(Result::ok)
+        .unwrap_or_else(|| again(&env::current_exe().unwrap()).output().unwrap());
     let said = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && said.contains("1 passed"), "{said}");
+}
+
+/// For a test of file permissions, which do not bind root.
+pub fn unprivileged(test: impl FnOnce()) {
+    isolated(|| if is_root() { eprintln!("skipped: root cannot become another user here") } else { test() });
+}
+
+fn is_root() -> bool {
+    tempfile::tempfile().unwrap().metadata().unwrap().uid() == 0
 }
 
 pub fn agent() -> AgentId {

@@ -1,8 +1,8 @@
 //! Files come back as they were, and nothing unsaved is touched.
 
-use aye_store::snapshot::MAX_UNTRACKED_BYTES;
+use aye_store::snapshot::{MAX_UNTRACKED_BYTES, SnapshotError};
 
-use crate::project::{Project, isolated};
+use crate::project::{Project, agent, isolated, unprivileged};
 
 #[test]
 fn links_modes_and_files_that_became_folders_come_back() {
@@ -113,7 +113,7 @@ fn a_huge_file_is_neither_saved_nor_touched() {
 
 #[test]
 fn what_could_not_be_read_is_not_touched() {
-    isolated(|| {
+    unprivileged(|| {
         let project = Project::new(
             "mkdir d; echo 1 | tee a later d/tracked; commit; echo 1 | tee b d/new; chmod 0 b d",
         );
@@ -127,12 +127,12 @@ fn what_could_not_be_read_is_not_touched() {
 
 #[test]
 fn an_undo_that_fails_names_the_snapshot_that_it_saved() {
-    isolated(|| {
+    unprivileged(|| {
         let project = Project::new("mkdir d; echo 1 > d/a");
         let snapshot = project.take();
         project.shell("echo 2 > d/new; chmod 500 d");
-        let error = project.repository().restore(&crate::project::agent(), &snapshot).unwrap_err();
+        let error = project.repository().restore(&agent(), &snapshot).unwrap_err();
         project.shell("chmod 700 d");
-        assert!(matches!(error, aye_store::snapshot::SnapshotError::Unfinished { saved: 2, .. }), "{error}");
+        assert!(matches!(error, SnapshotError::Unfinished { saved: 2, .. }), "{error}");
     });
 }
