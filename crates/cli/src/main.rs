@@ -4,6 +4,7 @@ mod commands;
 mod failure;
 mod fleet;
 mod names;
+mod snapshots;
 mod table;
 mod ui;
 
@@ -13,8 +14,8 @@ use aye_store::Home;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{
-    answer, attach, doctor, events, explain, hook, launch, ls, prune, read, restart, resume, send, status,
-    stop, top, wait, whoami,
+    answer, attach, diff, doctor, events, explain, hook, launch, ls, prune, read, restart, resume, send,
+    status, stop, top, undo, wait, whoami,
 };
 use failure::Failure;
 
@@ -51,6 +52,8 @@ enum Command {
     Attach(attach::Args),
     Approve(answer::Approve),
     Deny(answer::Deny),
+    Diff(diff::Args),
+    Undo(undo::Args),
     Stop(stop::Args),
     Restart(restart::Args),
     Resume(resume::Args),
@@ -79,6 +82,8 @@ impl Command {
             Self::Attach(args) => attach::run(&args, home),
             Self::Approve(args) => answer::approve(&args, home),
             Self::Deny(args) => answer::deny(&args, home),
+            Self::Diff(args) => diff::run(&args, home),
+            Self::Undo(args) => undo::run(&args, home),
             Self::Stop(args) => stop::run(&args, home),
             Self::Restart(args) => restart::run(&args, home),
             Self::Resume(args) => resume::run(&args, home),

@@ -17,7 +17,16 @@ static OUTPUT_LOST: AtomicBool = AtomicBool::new(false);
 
 /// `text` may hold Aye's own styles, which are dropped where they are not wanted.
 pub fn out(text: &str) {
-    match writeln!(anstream::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text)) {
+    note_outcome(writeln!(anstream::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text)));
+}
+
+/// Writes bytes as they are, so it is never for a terminal.
+pub fn raw(bytes: &[u8]) {
+    note_outcome(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()));
+}
+
+fn note_outcome(written: io::Result<()>) {
+    match written {
         // A reader that has closed its pipe has what it wanted.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => PIPE_CLOSED.store(true, Ordering::Relaxed),
         Err(error) if !OUTPUT_LOST.swap(true, Ordering::Relaxed) => {

@@ -1,5 +1,6 @@
 pub mod answer;
 pub mod attach;
+pub mod diff;
 pub mod doctor;
 pub mod events;
 pub mod explain;
@@ -14,5 +15,6 @@ pub mod send;
 pub mod status;
 pub mod stop;
 pub mod top;
+pub mod undo;
 pub mod wait;
 pub mod whoami;

@@ -9,5 +9,6 @@ mod launching;
 mod real_clis;
 mod scripts;
 mod terminal;
+mod undo;
 
 const AY: &str = env!("CARGO_BIN_EXE_ay");
