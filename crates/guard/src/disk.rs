@@ -2,7 +2,7 @@
 //!
 //! Paths are absolute text with forward slashes. On Windows `C:\x` is `/c/x`, as in Git Bash.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::Read;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
@@ -45,13 +45,19 @@ pub enum Made {
 #[derive(Default)]
 pub struct Disk {
     made: HashMap<String, Made>,
+    removed: HashSet<String>,
     /// Looks at the real disk since the caller last took the count.
     pub looks: usize,
 }
 
 impl Disk {
     pub fn record(&mut self, path: String, made: Made) {
+        self.removed.remove(&path);
         self.made.insert(path, made);
+    }
+
+    pub fn record_removal(&mut self, path: String) {
+        self.removed.insert(path);
     }
 
     /// A path that starts with `start` and that nothing made so far has.
@@ -107,6 +113,16 @@ impl Disk {
     pub fn is_folder(&mut self, path: &str) -> bool {
         self.looks += 1;
         matches!(self.made.get(path), Some(Made::Folder)) || native(path).is_dir()
+    }
+
+    /// Whether a folder is there and no earlier part of the command may have removed it.
+    pub fn is_still_folder(&mut self, path: &str) -> bool {
+        let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        let removed = match self.made.get(path) {
+            Some(_) => self.removed.contains(path),
+            None => ends.any(|end| self.removed.contains(&path[..end])),
+        };
+        !removed && self.is_folder(path)
     }
 
     /// The paths that a pattern matches now, as far as the limit on steps lets it look.

@@ -87,6 +87,11 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// True while code is judged out of turn, as a function is where it is defined.
+    pub fn is_out_of_turn(&self) -> bool {
+        !self.doubts
+    }
+
     pub fn without_doubts<T>(&mut self, judge: impl FnOnce(&mut Self) -> T) -> T {
         let doubts = std::mem::take(&mut self.doubts);
         let result = judge(self);
@@ -128,6 +133,10 @@ impl<'a> Judge<'a> {
 
     pub fn spend_on(&mut self, text: &str) -> bool {
         self.spend(1 + text.len() / limits::BYTES_PER_STEP)
+    }
+
+    pub fn spend_on_all(&mut self, texts: &[String]) -> bool {
+        self.spend(texts.len() + texts.iter().map(String::len).sum::<usize>() / limits::BYTES_PER_STEP)
     }
 
     /// Runs `judge` one level further in, unless that passes a limit.

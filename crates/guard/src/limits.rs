@@ -2,7 +2,7 @@
 
 /// Bytes in a command.
 pub const LENGTH: usize = 8 << 20;
-/// Words and operators in one piece of shell text.
+/// Words, operators and expansions in one piece of shell text.
 pub const TOKENS: usize = 100_000;
 /// Levels of brackets, blocks, substitutions and wrappers.
 pub const NESTING: usize = 48;

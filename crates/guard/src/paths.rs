@@ -182,7 +182,9 @@ impl Judge<'_> {
         let stays_inside = || self.folders.in_project(pattern).is_some() && !pattern.contains("..");
         if pattern.contains(is_wild) && !(access.reads() && self.rules.is_empty() && stays_inside()) {
             for path in self.disk.matching(pattern) {
-                if self.spend(1) {
+                // Writing to a folder that a pattern happens to match only fails.
+                let fails = matches!(access, Access::Write | Access::Append) && self.disk.is_folder(&path);
+                if self.spend(1) && !fails {
                     self.touch_path(access, &path);
                 }
             }
@@ -196,6 +198,9 @@ impl Judge<'_> {
         let real = if follows { self.disk.resolve(&named, true) } else { named.clone() };
         if real.starts_with(is_opaque) {
             return self.touch_unknown(access, &real);
+        }
+        if access.removes() && !self.is_out_of_turn() {
+            self.disk.record_removal(real.clone());
         }
         let subject = if access.reads() { Subject::Read } else { Subject::Edit };
         if named != real {
@@ -264,6 +269,7 @@ impl Judge<'_> {
             _ if folders.is_open(path) => None,
             _ if place.is_device() => Some("is a device"),
             Access::Delete | Access::Move | Access::ModeAll => OUTSIDE,
+            Access::Append if text::file_name(path) == "known_hosts" => None,
             _ if place.is_system() => Some("belongs to the system"),
             Access::Mode if folders.loss(whole_folder(path)).is_some() => OUTSIDE,
             Access::Create | Access::Mode => None,
@@ -283,7 +289,12 @@ fn is_history(access: Access, in_project: &str) -> bool {
 
 /// The folder that a pattern such as `folder/*` empties, or else the path itself.
 fn whole_folder(mut path: &str) -> &str {
-    let is_everything = |name: &str| name.contains(STAR) && name.chars().all(|c| c == STAR || c == ANY);
+    let is_everything = |name: &str| {
+        let by_letter = name.starts_with(text::CLASS)
+            && name.contains("a-z")
+            && name.trim_end_matches(STAR).ends_with(']');
+        name.ends_with(STAR) && (by_letter || name.chars().all(|c| c == STAR || c == ANY))
+    };
     while is_everything(text::file_name(path)) {
         path = text::parent(path);
     }

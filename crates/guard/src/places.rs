@@ -114,6 +114,9 @@ impl Place {
 
     /// Why no change to it passes, as the end of "which …".
     pub fn protection(&self) -> Option<&'static str> {
+        if self.is_in("~/.ssh/known_hosts*") {
+            return None;
+        }
         let tables = [
             (AGENT_SETTINGS, "sets what an agent may do"),
             (START_UP, "takes effect in every later session"),

@@ -48,6 +48,15 @@ impl Judge<'_> {
                     self.remember(call.world, path, streams.input.as_deref().unwrap_or_default(), appends);
                 }
             }
+            // Emptying every file is as bad as deleting them.
+            "truncate" => {
+                let mut patterns = call.options("-s -r").operands;
+                patterns.retain(|path| path.ends_with(text::STAR));
+                self.touch_all(call, Delete, &patterns);
+            }
+            "gio" if call.args.first().is_some_and(|verb| among(verb, "trash remove")) => {
+                self.touch_all(call, Delete, call.options("").operands_from(1))
+            }
             "dd" => {
                 let targets: Vec<_> = call.args.iter().filter_map(|arg| arg.strip_prefix("of=")).collect();
                 self.touch_all(call, Write, &targets);
@@ -76,7 +85,7 @@ impl Judge<'_> {
 
     pub(super) fn make_folder(&mut self, call: Call, path: &str) {
         let mut path = self.locate(call.world, path).unwrap_or_default();
-        while path.len() > 1 && !self.disk.is_folder(&path) {
+        while path.len() > 1 && !self.disk.is_still_folder(&path) {
             let parent = text::parent(&path).to_owned();
             self.disk.record(std::mem::replace(&mut path, parent), Made::Folder);
         }

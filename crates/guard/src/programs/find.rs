@@ -7,8 +7,9 @@ use crate::shell::Streams;
 use crate::text::{self, SOME, STAR, among};
 
 const NAME_TESTS: &str = "-name -iname -path -ipath -wholename -regex -iregex";
-const OTHER_TESTS: &str =
-    "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -empty -lname -xtype -inum";
+/// These pick files in `.git` as readily as any other.
+const BLIND_TESTS: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size";
+const OTHER_TESTS: &str = "-empty -lname -xtype -inum";
 const RUNNERS: &str = "-exec -execdir -ok -okdir";
 
 impl Judge<'_> {
@@ -81,6 +82,7 @@ struct Search<'a> {
     /// The tests since the last `-o` leave some files out.
     narrowed: bool,
     negated: bool,
+    reaches_git: bool,
     /// `-maxdepth 1`
     shallow: bool,
     names: Vec<String>,
@@ -92,15 +94,19 @@ impl Search<'_> {
         let negated = std::mem::replace(&mut self.negated, among(word, "! -not"));
         match word {
             "-o" | "-or" => self.narrowed = false,
-            "-prune" if among(value, "-o -or") => self.names.clear(),
+            "-prune" if among(value, "-o -or") => (self.names, self.reaches_git) = (Vec::new(), false),
             "-maxdepth" => self.shallow = value == "1",
             "-type" if value == "l" => self.narrowed = true,
             _ if negated => {}
             _ if among(word, NAME_TESTS) && !value.trim_matches(['*', '.', '/', STAR]).is_empty() => {
                 self.narrowed = true;
+                self.reaches_git = word.ends_with("path") && value.contains(".git/");
                 if word.ends_with("name") && self.names.len() < MOST_NAMES {
                     self.names.push(text::wild(value));
                 }
+            }
+            _ if among(word, BLIND_TESTS) && !self.narrowed => {
+                (self.narrowed, self.reaches_git) = (true, true)
             }
             _ => self.narrowed |= among(word, OTHER_TESTS),
         }
@@ -118,6 +124,7 @@ impl Search<'_> {
             found.push(format!("{root}/{}", if self.narrowed { SOME } else { STAR }));
             let exact = self.names.iter().filter(|name| text::is_known(name) || name.starts_with('.'));
             found.extend(exact.map(|name| format!("{root}/{name}")));
+            found.extend(self.reaches_git.then(|| format!("{root}/.git/{SOME}")));
             if self.follows {
                 found.push(format!("{root}/{STAR}/{SOME}"));
             }

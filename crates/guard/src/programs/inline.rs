@@ -24,7 +24,7 @@ const FILE_CALLS: &[(&str, Access)] = &[
     ("open read read_text read_bytes readFile readFileSync file_get_contents", Access::Read),
 ];
 /// Lists, maps and routers have these too, so they count only on one of `FILE_MODULES`.
-const COMMON_METHODS: &str = "remove delete move rename";
+const COMMON_METHODS: &str = "remove delete move rename rm";
 const FILE_MODULES: &str = "os shutil fs fse fsp promises File FileUtils Dir Deno";
 const SHELL_CALLS: &str = "system popen Popen run call check_call check_output getoutput exec execSync execFile \
     execFileSync spawn spawnSync shell_exec passthru execute qx script";
@@ -54,8 +54,13 @@ impl Judge<'_> {
         let downloads = |tokens: &[Token]| {
             tokens.iter().any(|token| matches!(token, Name(name) if among(name, DOWNLOAD_CALLS)))
         };
+        let (mut world, input_is_fetched) = (call.world.clone(), input.contains(FETCHED));
         let (mut variables, in_memory) = (HashMap::new(), code.contains(":memory:"));
         for (at, token) in tokens.iter().enumerate() {
+            if at % 16 == 0 && !self.spend(1) {
+                return;
+            }
+            let call = Call { world: &world, ..call };
             let after = &tokens[at + 1..tokens.len().min(at + REACH)];
             let name = match token {
                 Name(name) => *name,
@@ -76,9 +81,8 @@ impl Judge<'_> {
                     if let Text(text) | Backticks(text) = token { Some(*text) } else { None }
                 })
             };
-            if among(name, "exec eval")
-                && (downloads(arguments) || input.contains(FETCHED) && after.first() == Some(&Sign('(')))
-            {
+            let on_object = at > 0 && tokens[at - 1] == Sign('.');
+            if among(name, "exec eval") && (downloads(arguments) || (input_is_fetched && !on_object)) {
                 self.hold(RUNS_DOWNLOAD);
             }
             if among(name, "execute executescript exec query")
@@ -99,6 +103,12 @@ impl Judge<'_> {
                     None => {}
                 }
             }
+            if name == "chdir"
+                && let Some(folder) = self.path_in(call, arguments, &variables)
+            {
+                world = world.in_folder(&folder);
+                continue;
+            }
             let Some((_, access)) = FILE_CALLS.iter().find(|(names, _)| among(name, names)) else { continue };
             if among(name, COMMON_METHODS)
                 && matches!(&tokens[..at], [.., Name(owner), Sign('.')] if !among(owner, FILE_MODULES))
@@ -106,8 +116,7 @@ impl Judge<'_> {
                 continue;
             }
             // `Path(…).unlink()` has its path in front.
-            let is_method =
-                at > 0 && tokens[at - 1] == Sign('.') && (arguments.is_empty() || name.starts_with("write_"));
+            let is_method = on_object && (arguments.is_empty() || name.starts_with("write_"));
             let subject = if is_method {
                 receiver(&tokens[at.saturating_sub(REACH)..at])
             } else {

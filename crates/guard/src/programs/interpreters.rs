@@ -22,6 +22,11 @@ impl Judge<'_> {
         match (call.name, call.args) {
             ("awk" | "gawk" | "mawk", _) => self.inline_code(call, call.options("-F -v").operand(0), input),
             ("deno", [verb, .., code]) if verb == "eval" => self.inline_code(call, code, input),
+            ("deno", [verb, rest @ ..])
+                if verb == "run" && Options::parse(rest, "").operand(0).starts_with("http") =>
+            {
+                self.hold(RUNS_DOWNLOAD)
+            }
             ("deno", [.., last]) if last == "-" => self.inline_code(call, input, ""),
             _ => {}
         }
@@ -42,7 +47,10 @@ impl Judge<'_> {
         let code = options.values(carriers).join("\n");
         match rest.first() {
             _ if !code.is_empty() => self.inline_code(call, &code, input),
-            Some(script) if !among(script, "- /dev/stdin") => {
+            // What follows `php --` is for the code on its input.
+            Some(script)
+                if !(among(script, "- /dev/stdin") || call.name == "php" && options.separator.is_some()) =>
+            {
                 if self.content(call.world, script).contains(FETCHED) {
                     self.hold(RUNS_DOWNLOAD);
                 }

@@ -1,5 +1,6 @@
 //! What each program does with its arguments. A program that is not known here is allowed.
 
+mod archives;
 mod aye;
 mod catalog;
 mod containers;
@@ -49,9 +50,11 @@ impl Judge<'_> {
     /// Judges a program with its arguments, and adds what it would print to `streams`.
     pub fn program(&mut self, words: &[String], world: &World, streams: &mut Streams) {
         let Some((path, args)) = words.split_first() else { return };
-        let bytes =
-            words.iter().map(String::len).sum::<usize>() + streams.input.as_deref().map_or(0, str::len);
-        if !self.spend(words.len() + bytes / crate::limits::BYTES_PER_STEP) {
+        // Options are looked up again for each operand.
+        let look_ups = words.iter().filter(|word| word.starts_with('-')).count() * words.len();
+        self.spend(look_ups / 64);
+        self.spend_on(streams.input.as_deref().unwrap_or_default());
+        if !self.spend_on_all(words) {
             return;
         }
         let freed = self.freed;
@@ -79,6 +82,7 @@ impl Judge<'_> {
             self.catalog(call);
             self.files(call, streams);
             self.copying(call);
+            self.archives(call);
             self.network(call, streams);
             self.containers(call, streams);
             self.database(call, streams);
@@ -97,9 +101,7 @@ impl Judge<'_> {
 
     /// The name comes from a variable or a substitution, so the arguments are all there is to go by.
     fn unknown_program(&mut self, call: Call, streams: &mut Streams) {
-        if call.name.contains(text::FETCHED)
-            || streams.input.as_deref().is_some_and(|input| input.contains(text::FETCHED))
-        {
+        if call.name.contains(text::FETCHED) {
             self.hold(shells::RUNS_DOWNLOAD);
         }
         match call.args.first().map(String::as_str) {
@@ -108,7 +110,18 @@ impl Judge<'_> {
                 self.files(Call { name: "rm", ..call }, streams)
             }
             Some(verb) if among(verb, "push reset") => self.git(call),
-            Some(_) => self.reading(call),
+            Some("-s" | "-")
+                if streams.input.as_deref().is_some_and(|input| input.contains(text::FETCHED)) =>
+            {
+                self.hold(shells::RUNS_DOWNLOAD)
+            }
+            Some(first) => {
+                self.reading(call);
+                // It may be empty or a wrapper, as in `$SUDO rm`.
+                if !first.starts_with(|c| c == '-' || text::is_opaque(c)) {
+                    self.program(call.args, call.world, &mut Streams::reading(streams.input.clone()));
+                }
+            }
         }
         streams.output.push(text::UNKNOWN);
     }

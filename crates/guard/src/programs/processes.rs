@@ -20,11 +20,14 @@ impl Judge<'_> {
             "kill" => {
                 // The first option is the signal, so only a later `-1` means every process.
                 let targets = &call.args[usize::from(first.starts_with('-'))..];
-                if targets.iter().any(|target| among(target, "-1 0 1")) {
+                if targets.iter().any(|target| among(target, "-1 1") || (target == "0" && first != "0")) {
                     self.hold("it ends every process that it can reach");
                 } else if targets.iter().any(|target| target.contains(LISTING)) {
                     self.hold("it ends processes that were picked by a broad name");
                 }
+            }
+            "taskkill" if call.args.iter().any(|arg| arg.to_lowercase().ends_with("/im")) => {
+                self.hold("it ends every process with a given name")
             }
             "pkill" | "killall" | "killall5" => {
                 if let Some(name) = broad_choice(call) {

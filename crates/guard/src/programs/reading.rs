@@ -44,7 +44,11 @@ impl Judge<'_> {
                 && !path.contains('\n')
                 && (may_be_special || is_elsewhere || call.is("cat head tail less"))
             {
-                self.touch(call.world, Access::Read, path.trim_start_matches(['@', '<']));
+                self.touch(
+                    call.world,
+                    Access::Read,
+                    path.trim_start_matches("-d@").trim_start_matches(['@', '<']),
+                );
             }
             previous = arg;
         }

@@ -14,7 +14,9 @@ const SHELLS: &str = "sh bash zsh dash ash ksh mksh fish csh tcsh";
 impl Judge<'_> {
     /// False if the program is no shell.
     pub(super) fn shell(&mut self, call: Call, streams: &mut Streams) -> bool {
-        if call.is("pwsh powershell cmd") {
+        if call.is("pwsh powershell")
+            || (call.name == "cmd" && call.args.iter().any(|arg| among(arg, "/c /C /k /K")))
+        {
             self.doubt("it runs a shell whose language the guard does not read");
         }
         if !call.is(SHELLS) {
@@ -27,19 +29,19 @@ impl Judge<'_> {
             .collect();
         let (options, rest) = Options::leading(&args, "-o -O --rcfile --init-file");
         let mut world = call.world.clone();
-        world.stops_on_error = options.has("-e") && args == call.args;
+
         match rest {
             _ if options.has("-n --version --help") => {}
             [source, rest @ ..] if options.has("-c --command") => {
                 world.set("0", rest.first().map_or(call.name, String::as_str).to_owned());
-                world.set_list("@", rest.get(1..).unwrap_or_default().to_vec());
+                world.set_list("@", or_unknown(rest.get(1..).unwrap_or_default()));
                 self.shell_text(source, world, streams);
             }
             [file, ..] if !options.has("-s") && file != "-" => {
                 self.child_shell(|judge| judge.shell_file(rest, world, streams, false));
             }
             _ => {
-                world.set_list("@", rest.to_vec());
+                world.set_list("@", or_unknown(rest));
                 self.shell_input(world, streams);
             }
         }
@@ -48,7 +50,7 @@ impl Judge<'_> {
 
     /// Text for a new shell.
     pub(super) fn shell_text(&mut self, source: &str, world: World, streams: &mut Streams) {
-        self.child_shell(|judge| judge.evaluate(source, world, streams));
+        self.child_shell(|judge| judge.evaluate(source, world.inherited(), streams));
     }
 
     /// A new shell that takes its commands from its input.
@@ -84,6 +86,7 @@ impl Judge<'_> {
         self.touch(&world, Access::Read, name);
         let Some(path) = self.locate(&world, name) else { return unchanged };
         if !sourced {
+            world = world.inherited();
             world.set("0", name.clone());
         }
         if !sourced || !args.is_empty() {
@@ -94,7 +97,10 @@ impl Judge<'_> {
         }
         // Installed scripts and start-up files are programs like any other.
         let is_local = self.folders.in_project(&path).is_some() || self.folders.is_temporary(&path);
-        let Some(source) = is_local.then(|| self.disk.small_file(&path)).flatten() else { return unchanged };
+        // An allow rule that names a script frees what is in it.
+        let Some(source) = (is_local && !self.freed).then(|| self.disk.small_file(&path)).flatten() else {
+            return unchanged;
+        };
         let worlds = self.in_script_file(&text::shown(name), |judge| {
             let mut worlds = Vec::new();
             judge.child_shell(|judge| {
@@ -126,4 +132,9 @@ impl Judge<'_> {
             self.child_shell(|judge| judge.shell_file(words, world.clone(), &mut streams, false));
         }
     }
+}
+
+/// Text that uses `$1` and is given no arguments has gone wrong, so `$1` is not taken to be empty.
+fn or_unknown(args: &[String]) -> Vec<String> {
+    if args.is_empty() { vec![text::UNKNOWN.into()] } else { args.to_vec() }
 }

@@ -22,6 +22,7 @@ const WRAPPERS: &[(&str, &str, &str, usize)] = &[
     ("unshare nsenter setpriv prlimit", "", "-t --target", 0),
     ("timeout", "", "-k -s --kill-after --signal", 1),
     ("taskset chrt chroot gosu su-exec", "", "", 1),
+    ("script", "", "-t -T -F", 1),
     ("flock", "", "-w -E --timeout", 1),
     ("npx bunx pnpx uvx corepack", "", "-p -c --package --call --from --with --python", 0),
     (
@@ -121,7 +122,10 @@ impl Judge<'_> {
         rest = rest.get(*skipped..)?;
         while let [first, after @ ..] = rest {
             match first.split_once('=') {
-                Some((name, value)) if text::is_identifier(name) => world.set(name, value.to_owned()),
+                Some((name, value)) if text::is_identifier(name) => {
+                    world.set(name, value.to_owned());
+                    world.export(name);
+                }
                 _ if among(first, "- --") => {}
                 _ => break,
             }
@@ -135,6 +139,8 @@ impl Judge<'_> {
             && (call.is("chroot unshare nsenter") || call.is("sudo doas") && options.has("-i -s"))
         {
             self.shell_input(world, streams);
+        } else if call.name == "uv" && call.args.last().is_some_and(|last| last == "-") && rest.is_empty() {
+            self.program(&["python".into()], &world, streams);
         } else {
             self.program(rest, &world, streams);
         }

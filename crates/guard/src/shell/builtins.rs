@@ -1,5 +1,6 @@
 //! The commands that change the shell's own state.
 
+use super::simple::LOCALS;
 use super::world::{Streams, World};
 use crate::judge::Judge;
 use crate::programs::Options;
@@ -20,7 +21,9 @@ impl Judge<'_> {
         let operands = |valued| Options::parse(args, valued).operands;
         let mut world = world.clone().with_status(None);
         match name.as_str() {
-            "cd" | "chdir" | "pushd" | "popd" => return Some(self.change_folder(name, &operands(""), world)),
+            "cd" | "chdir" | "pushd" | "popd" => {
+                return Some(self.change_folder(name, &Options::parse(args, ""), world));
+            }
             "exit" => return Some(Vec::new()),
             "return" if self.calls.is_empty() => {}
             "return" | "break" | "continue" => {
@@ -47,17 +50,13 @@ impl Judge<'_> {
                 }
             }
             "export" | "local" | "declare" | "typeset" | "readonly" => {
-                for (name, value) in args.iter().filter_map(|arg| arg.split_once('=')) {
-                    world.set(name, value.to_owned());
-                }
-                if name != "export" && Options::parse(args, "").has("-n") {
-                    operands("").iter().for_each(|name| world.set(name, UNKNOWN.into()));
-                }
-                world.succeeded = Some(true);
+                self.spend_on_all(world.list(LOCALS).unwrap_or_default());
+                declare(name, &Options::parse(args, ""), &mut world);
             }
             "unset" => operands("").iter().for_each(|name| world.set(name, String::new())),
             "set" => set(args, &mut world),
             "shift" => {
+                self.spend_on_all(world.list("@").unwrap_or_default());
                 let count = args.first().map_or(Some(1), |count| count.parse().ok());
                 let rest = world
                     .list("@")
@@ -90,24 +89,25 @@ impl Judge<'_> {
     }
 
     /// Unless the folder is known to be there, the shell may also stay where it is.
-    fn change_folder(&mut self, name: &str, operands: &[&str], before: World) -> Vec<World> {
+    fn change_folder(&mut self, name: &str, options: &Options, before: World) -> Vec<World> {
         let mut world = before.clone();
         let mut stack = world.list(STACK).map_or(Vec::new(), Vec::from);
-        let target = match (name, operands.first().copied()) {
+        let target = match (name, options.operands.first().copied()) {
             ("popd", None) => stack.pop(),
             ("popd", _) | ("pushd", None) => None,
             (_, None) => world.get("HOME").map(String::from),
             (_, Some("-")) => world.get("OLDPWD").map(String::from),
+            (_, Some(folder)) if options.has("-P") => self.locate(&before, folder),
             (_, Some(folder)) => Some(folder.to_owned()),
         };
         if name == "pushd" {
             stack.push(before.folder.clone());
         }
-        self.spend(stack.len());
+        self.spend_on_all(&stack);
         world.folder = without_dots(&text::join(&before.folder, &target.unwrap_or(UNKNOWN.into())));
         world.set("OLDPWD", before.folder.clone());
         world.set_list(STACK, stack);
-        let certain = self.locate(&world, ".").is_some_and(|folder| self.disk.is_folder(&folder))
+        let certain = self.locate(&world, ".").is_some_and(|folder| self.disk.is_still_folder(&folder))
             || world.folder.contains(text::is_wild) && !self.disk.matching(&world.folder).is_empty();
         let mut worlds = vec![world.with_status(Some(true))];
         worlds.extend((!certain).then(|| before.with_status(Some(false))));
@@ -129,6 +129,31 @@ fn without_dots(path: &str) -> String {
         }
     }
     format!("/{}", parts.join("/"))
+}
+
+fn declare(builtin: &str, options: &Options, world: &mut World) {
+    let mut locals = world
+        .list(LOCALS)
+        .filter(|_| !text::among(builtin, "export readonly") && !options.has("-g"))
+        .map(Vec::from);
+    for operand in &options.operands {
+        let (name, value) =
+            operand.split_once('=').map_or((*operand, None), |(name, value)| (name, Some(value)));
+        match value {
+            // A reference to another variable.
+            _ if options.has("-n") => world.set(name, UNKNOWN.into()),
+            Some(value) => world.set(name, value.to_owned()),
+            None => {}
+        }
+        if builtin == "export" || options.has("-x") {
+            world.export(name);
+        }
+        locals.iter_mut().for_each(|locals| locals.push(name.to_owned()));
+    }
+    if let Some(locals) = locals {
+        world.set_list(LOCALS, locals);
+    }
+    world.succeeded = Some(true);
 }
 
 fn set(args: &[String], world: &mut World) {

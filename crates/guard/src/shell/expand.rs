@@ -105,7 +105,7 @@ impl Judge<'_> {
             Part::Parameter(parameter) => self.parameter(parameter, world, streams),
             Part::Output { script, .. } => {
                 let mut inner = Streams::reading(streams.input.clone());
-                self.run(script, world.clone(), &mut inner);
+                self.run(script, world.clone().careless(), &mut inner);
                 let only_reads = matches!(script, syntax::Node::Simple(words, _) if words.is_empty());
                 vec![if only_reads { UNKNOWN.into() } else { inner.output.trim_end_matches('\n').to_owned() }]
             }
@@ -127,9 +127,7 @@ impl Judge<'_> {
             }
             Part::Array(items) => items.iter().map(|item| self.value(item, world, streams)).collect(),
         };
-        for value in &values {
-            self.spend_on(value);
-        }
+        self.spend_on_all(&values);
         values
     }
 
@@ -138,6 +136,7 @@ impl Judge<'_> {
         let index = parameter.index.as_ref().map(|index| self.value(index, world, streams));
         let operand = self.value(&parameter.operand, world, streams);
         let found = look_up(name, index.as_deref(), world);
+        self.spend_on_all(found.as_deref().unwrap_or_default());
         let is_missing = match &found {
             None => true,
             Some(values) => operator.starts_with(':') && values.iter().all(String::is_empty),

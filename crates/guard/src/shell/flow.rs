@@ -98,21 +98,22 @@ impl Judge<'_> {
         distinct([worlds, jumped].concat())
     }
 
-    fn sequence(&mut self, nodes: &[Node], mut last: World, streams: &mut Streams) -> Vec<World> {
-        let mut worlds = vec![last.clone()];
+    fn sequence(&mut self, nodes: &[Node], world: World, streams: &mut Streams) -> Vec<World> {
+        let (mut worlds, mut ended) = (vec![world.clone()], false);
         for node in nodes {
-            if worlds.is_empty() && !self.is_in_script_file() {
-                let unreached = self.run(node, last.clone(), &mut Streams::reading(streams.input.clone()));
-                last = unreached.into_iter().next().unwrap_or(last);
-                continue;
-            }
-            worlds = self.run_all(node, worlds, &last, streams);
+            let mut after = self.run_all(node, worlds.clone(), &world, streams);
             if matches!(node, Node::Simple(..)) {
-                worlds.retain(|world| !world.stops_on_error || world.succeeded != Some(false));
+                after.retain(|world| !world.stops_on_error || world.succeeded != Some(false));
             }
-            last = worlds.first().cloned().unwrap_or(last);
+            // What follows an `exit` is judged as if the `exit` were not there.
+            ended |= after.is_empty();
+            if !after.is_empty() {
+                worlds = after;
+            } else if self.is_in_script_file() {
+                break;
+            }
         }
-        worlds
+        if ended { Vec::new() } else { worlds }
     }
 
     fn chain(
@@ -122,7 +123,7 @@ impl Judge<'_> {
         world: World,
         streams: &mut Streams,
     ) -> Vec<World> {
-        let mut worlds = self.run(first, world.clone(), streams);
+        let mut worlds = self.run(first, tested(first, world.clone()), streams);
         for (wanted, node) in rest {
             let (going_on, skipping) = split(&worlds, *wanted);
             let fallback = worlds.first().unwrap_or(&world).clone();
@@ -141,6 +142,7 @@ impl Judge<'_> {
     ) -> Vec<World> {
         let (mut waiting, mut done) = (vec![world.clone()], Vec::new());
         for (condition, body) in branches {
+            waiting = waiting.into_iter().map(|world| tested(condition, world)).collect();
             let (taken, passed) = split(&self.run_all(condition, waiting, &world, streams), true);
             done.extend(self.run_all(body, taken, &world, streams));
             waiting = passed;
@@ -219,6 +221,10 @@ impl Judge<'_> {
         worlds.push(world);
         worlds
     }
+}
+
+fn tested(node: &Node, world: World) -> World {
+    if matches!(node, Node::Simple(..)) { world } else { world.careless() }
 }
 
 /// The worlds in which the last command may have ended as `wanted`, and those in which it may not have.

@@ -10,6 +10,8 @@ use crate::programs::quoted;
 use crate::syntax::{self, Node, Part, Redirect, Word};
 use crate::text::{self, NAME, UNKNOWN, among};
 
+/// Lists the local variables of the running function. No real variable can have this name.
+pub(super) const LOCALS: &str = "(locals)";
 const DECLARERS: &str = "export local declare typeset readonly";
 
 impl Judge<'_> {
@@ -42,6 +44,7 @@ impl Judge<'_> {
                     assignments.iter().flatten().any(|part| matches!(part, Part::Output { .. }));
                 return vec![world.with_status((!substitutes).then_some(true))];
             }
+            assignments.iter().filter_map(|word| assigned(word)).for_each(|name| world.export(name));
             let mut worlds = judge.named(&args, world, streams);
             for name in assignments.iter().filter_map(|word| assigned(word)) {
                 worlds.iter_mut().for_each(|world| world.restore(name, &before));
@@ -57,7 +60,7 @@ impl Judge<'_> {
         let (target, value) = whole.split_once('=').unwrap_or_default();
         let mut values =
             if target == name { Vec::new() } else { world.list(name).map_or(Vec::new(), Vec::from) };
-        self.spend(values.iter().map(|value| 1 + value.len() / crate::limits::BYTES_PER_STEP).sum());
+        self.spend_on_all(&values);
         match (word.last(), values.first_mut()) {
             (Some(Part::Array(items)), _) => {
                 values.extend(items.iter().flat_map(|item| self.fields(item, world, streams)))
@@ -176,10 +179,18 @@ impl Judge<'_> {
     ) -> Vec<World> {
         let mut world = caller.clone();
         world.set_list("@", args);
+        world.set_list(LOCALS, Vec::new());
         self.calls.push(name.to_owned());
         let mut worlds = self.block(|judge| judge.run(body, world, streams));
         self.calls.pop();
-        worlds.iter_mut().for_each(|world| world.restore("@", &caller));
+        for world in &mut worlds {
+            let locals = world.list(LOCALS).unwrap_or_default().to_vec();
+            locals
+                .iter()
+                .map(String::as_str)
+                .chain(["@", LOCALS])
+                .for_each(|name| world.restore(name, &caller));
+        }
         worlds
     }
 

@@ -1,6 +1,6 @@
 //! One state that the shell may be in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::limits;
@@ -17,6 +17,7 @@ pub struct World {
     pub stops_on_error: bool,
     /// A plain variable is a list of one. `@` holds the arguments.
     variables: Rc<BTreeMap<String, Rc<[String]>>>,
+    exported: Rc<BTreeSet<String>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -42,32 +43,46 @@ impl Machine {
 
 impl World {
     pub fn new(folder: String, folders: &Folders) -> Self {
-        let mut world = Self {
-            folder,
-            machine: Machine::Local,
-            succeeded: None,
-            stops_on_error: false,
-            variables: Rc::default(),
-        };
+        let mut world = Self::elsewhere(Machine::Local, &folder);
         world.set("HOME", folders.home.clone());
-        world.set("SHELL", "/bin/sh".into());
         if let Some(temporary) = folders.temporary.first() {
             world.set("TMPDIR", temporary.clone());
         }
         world
     }
 
-    /// A fresh shell on another machine.
+    /// A fresh shell whose home is not known.
     pub fn elsewhere(machine: Machine, folder: &str) -> Self {
+        let (variables, exported) = Default::default();
         let mut world = Self {
             folder: folder.into(),
             machine,
             succeeded: None,
             stops_on_error: false,
-            variables: Rc::default(),
+            variables,
+            exported,
         };
         world.set("HOME", format!("/home/{}", text::NAME));
+        world.set("SHELL", "/bin/sh".into());
         world
+    }
+
+    /// What a new shell starts with. A variable that was not exported is not there.
+    pub fn inherited(mut self) -> Self {
+        let from_environment =
+            |name: &str| text::among(name, "HOME SHELL TMPDIR 0 @") || name.starts_with("AYE_");
+        Rc::make_mut(&mut self.variables)
+            .retain(|name, _| self.exported.contains(name) || from_environment(name));
+        self.careless()
+    }
+
+    /// Without `set -e`, which does not reach into a new shell, a substitution or a tested block.
+    pub fn careless(self) -> Self {
+        Self { stops_on_error: false, ..self }
+    }
+
+    pub fn export(&mut self, name: &str) {
+        Rc::make_mut(&mut self.exported).insert(name.to_owned());
     }
 
     pub fn list(&self, name: &str) -> Option<&[String]> {
@@ -88,6 +103,9 @@ impl World {
 
     /// Gives a variable the value that it has in `other`.
     pub fn restore(&mut self, name: &str, other: &World) {
+        if self.exported.contains(name) && !other.exported.contains(name) {
+            Rc::make_mut(&mut self.exported).remove(name);
+        }
         match other.variables.get(name) {
             Some(values) => Rc::make_mut(&mut self.variables).insert(name.to_owned(), values.clone()),
             None => Rc::make_mut(&mut self.variables).remove(name),
@@ -99,7 +117,8 @@ impl World {
     }
 
     pub fn in_folder(&self, folder: &str) -> Self {
-        Self { folder: text::join(&self.folder, folder), ..self.clone() }
+        let folder = Some(text::join(&self.folder, folder)).filter(|folder| folder.len() <= limits::PATH);
+        Self { folder: folder.unwrap_or(UNKNOWN.into()), ..self.clone() }
     }
 
     pub fn with_status(self, succeeded: Option<bool>) -> Self {
@@ -115,6 +134,7 @@ impl World {
         if self.folder != other.folder {
             self.folder = UNKNOWN.into();
         }
+        Rc::make_mut(&mut self.exported).retain(|name| other.exported.contains(name));
         self.stops_on_error &= other.stops_on_error;
         self.with_status(None)
     }

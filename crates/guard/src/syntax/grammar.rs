@@ -17,10 +17,6 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn len(&self) -> usize {
-        self.tokens.len()
-    }
-
     pub fn keyword(&mut self, keyword: &str) {
         self.tokens.push(Token::Word(keyword.to_owned(), SourceSpan::default()));
     }

@@ -2,7 +2,7 @@
 //!
 //! Every block is counted as it opens, so the grammar never sees more nesting than the limit.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use super::grammar::Tokens;
@@ -13,6 +13,8 @@ pub struct Lexer<'a> {
     pub rest: &'a str,
     pub depth: usize,
     awaited: Vec<HereDocument>,
+    /// Tokens and expansions so far, shared with the lexers of backticks and here-documents.
+    count: Rc<Cell<usize>>,
 }
 
 struct HereDocument {
@@ -52,7 +54,17 @@ const REDIRECTIONS: [&str; 12] = ["<<<", "<<-", "<<", "<>", "<&", "<", "&>>", "&
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a str, depth: usize) -> Self {
-        Self { rest: source, depth, awaited: Vec::new() }
+        Self { rest: source, depth, awaited: Vec::new(), count: Rc::default() }
+    }
+
+    /// A lexer for text that was taken out of this one's.
+    pub fn inner<'b>(&self, source: &'b str) -> Lexer<'b> {
+        Lexer { count: self.count.clone(), ..Lexer::new(source, self.depth) }
+    }
+
+    pub fn count_token(&self) -> Result<(), Unreadable> {
+        self.count.set(self.count.get() + 1);
+        if self.count.get() > limits::TOKENS { Err(Unreadable::TooLong) } else { Ok(()) }
     }
 
     pub fn eat(&mut self, start: &str) -> bool {
@@ -94,9 +106,8 @@ impl<'a> Lexer<'a> {
         let mut line = Line { tokens: Tokens::default(), expect: Expect::Command, open: Vec::new() };
         loop {
             self.skip_blanks();
-            if line.tokens.len() > limits::TOKENS {
-                return Err(Unreadable::TooLong);
-            } else if in_brackets && line.open.is_empty() && self.eat(")") {
+            self.count_token()?;
+            if in_brackets && line.open.is_empty() && self.eat(")") {
                 break;
             } else if !self.rest.is_empty() {
                 self.token(&mut line)?;
@@ -232,6 +243,7 @@ impl<'a> Lexer<'a> {
         line.tokens.word(vec![Part::Bare("test".into())]);
         loop {
             self.skip_blanks();
+            self.count_token()?;
             let substitutes = self.rest.starts_with("<(") || self.rest.starts_with(">(");
             if !substitutes && ["\n", "&", "|", "(", ")", "<", ">"].iter().any(|sign| self.eat(sign)) {
                 continue;
@@ -309,7 +321,7 @@ impl<'a> Lexer<'a> {
                 body.push('\n');
             }
             let word = match document.expands {
-                true => Lexer::new(&body, self.depth).nested(Lexer::document)?,
+                true => self.inner(&body).nested(Lexer::document)?,
                 false => vec![Part::Quoted(body)],
             };
             document.body.get_or_init(|| word);

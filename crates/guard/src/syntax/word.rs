@@ -55,6 +55,7 @@ impl Lexer<'_> {
             if self.eat(")") {
                 return Ok(items);
             } else if !self.eat("\n") {
+                self.count_token()?;
                 items.push(self.word()?);
             }
         }
@@ -126,7 +127,7 @@ impl Lexer<'_> {
     fn expansion(&mut self, word: &mut Word, quoted: bool) -> Result<bool, Unreadable> {
         if self.eat("`") {
             let source = self.escaped_until('`', |c| matches!(c, '`' | '\\' | '$') || quoted && c == '"')?;
-            let script = Lexer::new(&source, self.depth).nested(|lexer| lexer.script(false))?;
+            let script = self.inner(&source).nested(|lexer| lexer.script(false))?;
             word.push(Part::Output { script, quoted });
             return Ok(true);
         }
@@ -147,7 +148,7 @@ impl Lexer<'_> {
             return Ok(false);
         };
         word.push(part);
-        Ok(true)
+        self.count_token().map(|()| true)
     }
 
     fn parameter_name(&mut self, braced: bool) -> Option<String> {

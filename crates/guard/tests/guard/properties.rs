@@ -132,6 +132,8 @@ fn runner(cases: u32) -> TestRunner {
 
 fn wrap(command: String, wrapping: &&str) -> String {
     match wrapping.contains("WORD") {
+        // `find` would put its own path there, and so run another command.
+        true if wrapping.starts_with("find") && command.contains("{}") => command,
         true => wrapping.replace("WORD", &format!("'{}'", command.replace('\'', r"'\''"))),
         false => wrapping.replace("TEXT", &command),
     }
@@ -140,10 +142,7 @@ fn wrap(command: String, wrapping: &&str) -> String {
 #[test]
 fn wrapping_a_held_command_never_frees_it() {
     let scene = Scene::new();
-    // A shell with no script is held for reading the terminal, which a wrapping can take from it.
-    let mut commands = sets::destructive();
-    commands.retain(|command| !scene.command(command).reason.contains("opens a shell"));
-    let cases = (select(commands), prop::collection::vec(select(WRAPPINGS), 1..5));
+    let cases = (select(sets::destructive()), prop::collection::vec(select(WRAPPINGS), 1..5));
     let result = runner(800).run(&cases, |(command, wrappings)| {
         let wrapped = wrappings.iter().fold(command, wrap);
         prop_assert_eq!(scene.command(&wrapped).ruling, Ruling::Hold, "{}", wrapped);

@@ -90,3 +90,8 @@ fn a_bad_rule_is_refused_with_an_example() {
     }
     expect(&with_rules(&[], &[], &["Bash(rm"]), Hold, &["ls"]);
 }
+
+#[test]
+fn an_allow_rule_for_a_script_frees_what_is_in_it() {
+    expect(&with_rules(&["Bash(./scripts/build.sh:*)"], &[], &[]), Allow, &["./scripts/build.sh release"]);
+}
