@@ -10,12 +10,13 @@ mod ui;
 
 use std::process::ExitCode;
 
+use aye_proto::AgentId;
 use aye_store::Home;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{
-    answer, attach, diff, doctor, events, explain, hook, launch, ls, prune, read, restart, resume, send,
-    status, stop, top, undo, wait, whoami,
+    answer, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, ls, prune, read,
+    restart, resume, send, status, stop, top, undo, wait, whoami,
 };
 use failure::Failure;
 
@@ -58,6 +59,8 @@ enum Command {
     Restart(restart::Args),
     Resume(resume::Args),
     Events(events::Args),
+    Audit(audit::Args),
+    Guard(guard::Args),
     Whoami(whoami::Args),
     Prune(prune::Args),
     Explain(explain::Args),
@@ -65,7 +68,14 @@ enum Command {
     #[command(hide = true)]
     Hook(hook::Args),
     #[command(hide = true)]
-    Hold,
+    Gate(gate::Args),
+    #[command(hide = true)]
+    Hold {
+        #[arg(long, value_parser = |id: &str| AgentId::try_from(id.to_owned()))]
+        inside: Option<AgentId>,
+    },
+    #[command(hide = true)]
+    Errand,
 }
 
 impl Command {
@@ -93,7 +103,11 @@ impl Command {
             Self::Explain(args) => explain::run(&args, home),
             Self::Doctor(args) => doctor::run(&args, home),
             Self::Hook(args) => Ok(hook::run(&args)),
-            Self::Hold => Ok(aye_session::holder::run().map(|()| 0)?),
+            Self::Audit(args) => audit::run(&args, home),
+            Self::Guard(args) => guard::run(&args, home),
+            Self::Gate(args) => Ok(gate::run(&args)),
+            Self::Hold { inside } => Ok(aye_session::holder::run(aye_guard::judge, inside).map(|()| 0)?),
+            Self::Errand => Ok(aye_session::errand::run().map(|()| 0)?),
         }
     }
 }

@@ -1,15 +1,36 @@
 //! What `ay diff` and `ay undo` share: finding an agent's snapshots, and saying what went wrong.
 
+use std::env;
 use std::path::Path;
 
 use aye_proto::Record;
 use aye_proto::text::printable;
-use aye_store::GitError;
+use aye_session::identity::Caller;
 use aye_store::snapshot::{MAX_AGE, Repository, Snapshot, SnapshotError};
+use aye_store::{GitError, Home};
+use aye_sys::{process, sandbox};
 
 use crate::failure::Failure;
 
-pub fn repository(agent: &Record) -> Result<Repository, Failure> {
+/// Set for a command that has started itself again inside an agent's sandbox.
+const INSIDE: &str = "AYE_INSIDE_SANDBOX";
+
+/// A confined agent could have given its repository filters, so this command goes on within the same bounds.
+fn confine_like(agent: &Record, home: &Home) -> Result<(), Failure> {
+    let confinement = home.agent_folder(&agent.id).confinement()?;
+    let is_inside = || {
+        env::var(INSIDE).is_ok_and(|id| id == agent.id.as_str())
+            || Caller::of_this_process(home).is_confined()
+    };
+    let Some(confinement) = confinement.filter(|_| !is_inside()) else { return Ok(()) };
+    let mut again = sandbox::command(env::current_exe()?, Some(&confinement.writable));
+    std::process::exit(process::replace_with(
+        again.args(env::args_os().skip(1)).env(INSIDE, agent.id.as_str()),
+    )?)
+}
+
+pub fn repository(agent: &Record, home: &Home) -> Result<Repository, Failure> {
+    confine_like(agent, home)?;
     // The agent may have deleted the folder that it started in.
     let folder = Path::new(&agent.cwd).ancestors().find(|folder| folder.is_dir());
     folder.map(Repository::at).transpose()?.flatten().ok_or_else(|| {

@@ -101,6 +101,11 @@ pub fn skips_permissions(words: &[String], rules: &Args) -> bool {
     words.iter().any(|word| rules.skip_permissions.contains(word) || matches(&rules.skips_permissions, word))
 }
 
+/// What a confined CLI needs besides `words`.
+pub fn for_sandbox<'a>(words: &[String], profile: &'a Profile) -> &'a [String] {
+    if skips_permissions(words, &profile.args) { &[] } else { &profile.sandbox.args }
+}
+
 /// The arguments, changed so that the agent starts read-only.
 pub fn read_only(words: &[String], profile: &Profile) -> Vec<String> {
     let change = &profile.conversation.read_only;

@@ -2,6 +2,7 @@
 //!
 //! Everything here is a pure function of events and the time. The holder does the I/O.
 
+pub mod acts;
 mod answer;
 pub mod args;
 mod choose;
@@ -24,5 +25,5 @@ mod turn;
 mod typing;
 mod verdict;
 
-pub use pilot::{Action, Audience, Next, Pilot, Process, Ticket};
+pub use pilot::{Action, Audience, Judged, Next, Pilot, Process, Ticket};
 pub use typing::{MAX_PROMPT, is_command};

@@ -19,6 +19,10 @@ static NO: LazyLock<Pattern> =
 
 static BOX: LazyLock<Pattern> = LazyLock::new(|| r"^\[.\] ".to_owned().into());
 
+pub fn says_yes(pick: &str) -> bool {
+    !NO.is_match(pick) && pick != "Esc"
+}
+
 /// `Err` says why the choice cannot be made, and what can.
 pub fn answer(choice: &Choice, seen: &Observer) -> Result<Answer, String> {
     let by_person = |pick: &str, way| Answer {

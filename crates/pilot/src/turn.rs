@@ -29,7 +29,9 @@ enum Phase {
         since: Instant,
         is_command: bool,
     },
-    Running,
+    Running {
+        since: Instant,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +56,11 @@ impl Turns {
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.phase, Phase::Running)
+        self.running_since().is_some()
+    }
+
+    pub fn running_since(&self) -> Option<Instant> {
+        if let Phase::Running { since } = self.phase { Some(since) } else { None }
     }
 
     /// The only trouble so far is a refused command, which a turn can outlive.
@@ -90,7 +96,7 @@ impl Turns {
         // A missing input box reads as busy too, but is no proof of a turn.
         let shows_work = verdict.state == State::Busy && seen.reading.sign(Meaning::Busy).is_some();
         if !self.is_running() && (announced || asks || shows_work) {
-            (self.phase, self.trouble) = (Phase::Running, None);
+            (self.phase, self.trouble) = (Phase::Running { since: clock.now }, None);
             return Some(Change::Began);
         }
         if !verdict.state.is_at_rest() || verdict.carries_on() {
@@ -106,11 +112,15 @@ impl Turns {
                 }
                 return None;
             }
-            Phase::Running if !verdict.reported && !clock.elapsed(seen.state_since, CALM) => return None,
-            Phase::Running if self.steered && !clock.elapsed(seen.state_since, CALM_AFTER_STEERING) => {
+            Phase::Running { .. } if !verdict.reported && !clock.elapsed(seen.state_since, CALM) => {
                 return None;
             }
-            Phase::Running => {}
+            Phase::Running { .. }
+                if self.steered && !clock.elapsed(seen.state_since, CALM_AFTER_STEERING) =>
+            {
+                return None;
+            }
+            Phase::Running { .. } => {}
             Phase::Awaited { .. } if matches!(seen.signals.hook, Some((Hooked::Stopped, _))) => {}
             Phase::Awaited { since, is_command } if is_command || !seen.signals.announces_turns => {
                 if !clock.elapsed(quiet_since(since), if is_command { COMMAND } else { UNSEEN_TURN })

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::guard::Decision;
 use crate::{AgentId, ErrorKind, State};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub enum Event {
         dialog: String,
         pick: String,
     },
+    /// An act of the agent was let through or refused.
+    Decided(Decision),
     /// The CLI took a prompt from Aye.
     Prompted {
         bytes: usize,
@@ -77,6 +80,8 @@ pub enum Occasion {
     Limited,
     Failed,
     Undelivered,
+    /// The guard refused an act with no person asked.
+    Refused,
 }
 
 /// One line of an event log.

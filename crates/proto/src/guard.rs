@@ -73,3 +73,38 @@ pub struct Verdict {
     /// A clause such as "it deletes /home/me/notes, which is outside the project".
     pub reason: String,
 }
+
+/// Whose word settled an act.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decider {
+    Guard,
+    Person,
+    /// It was held, and no person answered in time.
+    Nobody,
+}
+
+/// One entry of the audit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub act: String,
+    pub allowed: bool,
+    pub by: Decider,
+    pub reason: String,
+}
+
+impl Decision {
+    /// What the agent is told of a refusal.
+    pub fn for_the_agent(&self) -> String {
+        let who = match self.by {
+            Decider::Guard => "Your user has forbidden it",
+            Decider::Person => "Your user said no",
+            Decider::Nobody => "That needs your user's approval, and nobody is there to give it",
+        };
+        format!(
+            "Aye's guard stopped this, since {}. {who}. Do not try to get the same effect another way. \
+             Carry on with the rest of the task, and say at the end what you left undone.",
+            self.reason
+        )
+    }
+}

@@ -32,6 +32,11 @@ pub struct Policy {
     pub detached_idle: Duration,
     /// How long a dialog that the CLI calls dangerous is left to a person.
     pub dangerous_wait: Duration,
+    pub guard: bool,
+    /// How long an act that the guard holds is left to a person.
+    pub guard_wait: Duration,
+    /// Save the working tree before each turn.
+    pub snapshots: bool,
     /// The control character that pauses the answering.
     pub pause_key: Option<u8>,
     pub restart: bool,
@@ -57,6 +62,9 @@ pub struct Launch {
     pub hooks: bool,
     pub proxy: Option<String>,
     pub policy: Policy,
+    pub sandbox: Sandbox,
+    /// The variables of a client in a sandbox, which the holder does not inherit.
+    pub variables: Vec<(String, String)>,
     pub notify: Notify,
     pub log_file: Option<PathBuf>,
     pub event_log: Option<PathBuf>,
@@ -64,6 +72,14 @@ pub struct Launch {
     pub worktree: Option<Worktree>,
     /// Set when an agent that had ended is brought back.
     pub comeback: Option<Comeback>,
+}
+
+/// What the person asks of the sandbox.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// `None` turns it on only if the guard cannot see every command.
+    pub wanted: Option<bool>,
+    pub allow_write: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -93,4 +109,7 @@ pub struct Worktree {
     /// The checkout that it was made from, and the ignored files that were copied from there.
     pub origin: PathBuf,
     pub copied: Vec<PathBuf>,
+    /// Git runs within these bounds, since a confined agent could have given it hooks.
+    #[serde(skip)]
+    pub writable: Option<Vec<PathBuf>>,
 }

@@ -12,6 +12,6 @@ pub mod wire;
 
 pub use event::{Event, Occasion, Stamped};
 pub use id::{AgentId, BadId};
-pub use launch::{Comeback, Launch, Notify, Policy, Size, Worktree};
+pub use launch::{Comeback, Launch, Notify, Policy, Sandbox, Size, Worktree};
 pub use record::Record;
 pub use state::{Ending, ErrorKind, Exit, State, status};

@@ -31,6 +31,9 @@ pub struct Record {
     pub conversation: Option<String>,
     pub has_turns: bool,
     pub read_only: bool,
+    /// The guard and the sandbox that are in force, in words.
+    pub protection: String,
+    pub confined: bool,
     /// Messages that wait to be delivered.
     pub queued: usize,
     pub pipe: Option<PathBuf>,

@@ -3,12 +3,13 @@
 //! A frame is a version byte, a kind byte, a little-endian `u32` length and the payload.
 //! Terminal bytes travel as they are; everything else is JSON.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Launch, Size};
+use crate::{AgentId, Ending, Launch, Size};
 
 pub const VERSION: u8 = 1;
 pub const MAX_PAYLOAD: usize = 16 << 20;
@@ -57,6 +58,13 @@ pub enum ToHolder {
     },
     /// What one of the CLI's hooks was told.
     Hook(serde_json::Value),
+    /// What the hook before a tool or a prompt was told. It goes ahead only on `Accepted`.
+    Gate(serde_json::Value),
+    /// From inside a sandbox: turns this connection into one to a new holder, after `Accepted`.
+    Spawn {
+        id: AgentId,
+        folder: PathBuf,
+    },
 
     /// Makes this connection another terminal of the agent.
     Attach {

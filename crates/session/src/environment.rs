@@ -61,7 +61,9 @@ pub fn of_profile(profile: &Profile) -> Result<Vec<(String, Option<OsString>)>, 
 }
 
 pub fn of_launch(profile: &Profile, launch: &Launch) -> Result<Vec<(String, Option<OsString>)>, Unset> {
-    let mut changes = of_profile(profile)?;
+    let mut changes: Vec<_> =
+        launch.variables.iter().map(|(name, value)| (name.clone(), Some(value.into()))).collect();
+    changes.extend(of_profile(profile)?);
     let mut set = |name: &str, value: &str| changes.push((name.to_owned(), Some(value.into())));
     set(AGENT_VARIABLE, launch.id.as_str());
     if let Some(proxy) = &launch.proxy {

@@ -7,23 +7,40 @@ use std::path::Path;
 use aye_pilot::args::{items, skips_permissions, value_of};
 use aye_pilot::profile::{Profile, Replaced, Route};
 use aye_proto::wire::{self, ToHolder};
-use aye_store::AgentFolder;
+use aye_store::{AgentFolder, MAX_GUARD_WAIT};
 use aye_sys::{files, socket};
+use sha2::{Digest, Sha256};
 
 use crate::environment::expand_for;
+use crate::protection::is_off;
+use crate::remote::{Remote, RemoteError};
 
 /// What a launch needs for its hooks to fire.
 #[derive(Default)]
 pub struct Installed {
     pub args: Vec<String>,
     pub env: Vec<(String, Option<OsString>)>,
+    /// The hooks that tell of turns are among them.
+    pub reports: bool,
+    /// The guard is asked before each tool.
+    pub gates: bool,
 }
 
 /// Writes the hook files into the agent's folder. `None` if no route leaves the person's own setup whole.
-pub fn install(profile: &Profile, given: &[String], agent: &AgentFolder) -> io::Result<Option<Installed>> {
+pub fn install(
+    profile: &Profile,
+    given: &[String],
+    place: &Path,
+    agent: &AgentFolder,
+) -> io::Result<Option<Installed>> {
     let folder = &agent.run();
-    let Some((route, theirs)) =
-        profile.hooks.routes.iter().find_map(|route| Some((route, displaced(route, profile, given)?)))
+    let (found, no_route) = (
+        profile.hooks.routes.iter().find_map(|route| Some((route, displaced(route, profile, given)?))),
+        Route::default(),
+    );
+    let (is_blinded, reports) = (is_off(&profile.guard.hook_off, profile, given, place), found.is_some());
+    let gate_apart = profile.hooks.gate.clone().filter(|_| !is_blinded).unwrap_or_default();
+    let Some((route, theirs)) = found.or((!gate_apart.args.is_empty()).then_some((&no_route, Vec::new())))
     else {
         return Ok(None);
     };
@@ -35,26 +52,42 @@ pub fn install(profile: &Profile, given: &[String], agent: &AgentFolder) -> io::
         argv.extend([format!("--then={}", serde_json::to_string(&theirs)?)]);
     }
     let command = shlex::try_join(argv.iter().map(String::as_str)).map_err(io::Error::other)?;
-    let values = [
+    let gate_argv = [argv[0].as_str(), "gate", &argv[2]];
+    // Status 2 with a reason is the only failure that stops a tool. The shell may be fish.
+    let gate = shlex::try_join(gate_argv).map_err(io::Error::other)?
+        + " || sh -c 'echo Aye did not let this run. >&2; exit 2'";
+    let mut values = vec![
+        ("gate}", serde_json::to_string(&gate)?),
+        ("gate_argv}", serde_json::to_string(&gate_argv)?),
         ("folder}", text(folder)?),
         ("argv}", serde_json::to_string(&argv)?),
         ("command}", serde_json::to_string(&command)?),
         ("skips_permissions}", skips_permissions(given, &profile.args).to_string()),
     ];
 
+    let names: Vec<String> = gate_apart.hashed.keys().map(|name| format!("sha256:{name}}}")).collect();
+    for (name, template) in names.iter().zip(gate_apart.hashed.values()) {
+        let hash = Sha256::digest(fill(template, &values)).iter().map(|byte| format!("{byte:02x}")).collect();
+        values.push((name, hash));
+    }
     let filled = profile.hooks.files.iter().map(|(name, template)| (name.as_str(), fill(template, &values)));
     for (name, text) in filled.chain(route.scripts().map(|(name, text)| (name, text.to_owned()))) {
         let path = folder.join(name);
         files::create_private_folder(path.parent().unwrap_or(folder))?;
         files::private().write(true).create(true).truncate(true).open(path)?.write_all(text.as_bytes())?;
     }
-    let args = route.args.iter().map(|template| fill(template, &values)).collect();
+    let args = route.args.iter().chain(&gate_apart.args).map(|template| fill(template, &values)).collect();
     let env = route
         .env
         .iter()
         .map(|(name, template)| (name.clone(), Some(fill(template, &values).into())))
         .collect();
-    Ok(Some(Installed { args, env }))
+    Ok(Some(Installed {
+        args,
+        env,
+        reports,
+        gates: route.gates && !is_blinded || !gate_apart.args.is_empty(),
+    }))
 }
 
 /// One pass, so that a value that looks like a placeholder stays as it is.
@@ -112,4 +145,12 @@ fn own_command(replaced: &Replaced, profile: &Profile, given: &[String]) -> Opti
 pub fn forward(socket: &Path, told: &[u8]) -> io::Result<()> {
     let mut connection = socket::connect(socket)?;
     connection.write_all(&wire::message(&ToHolder::Hook(serde_json::from_slice(told)?)))
+}
+
+/// Asks the holder whether the tool or the prompt that a hook was told of may go ahead.
+pub fn ask(socket: &Path, told: &[u8]) -> Result<(), RemoteError> {
+    let told = serde_json::from_slice(told).map_err(io::Error::from)?;
+    let mut remote = Remote::at(socket)?;
+    remote.set_patience(Some(MAX_GUARD_WAIT + std::time::Duration::from_mins(10)))?;
+    remote.order(&ToHolder::Gate(told)).map(drop)
 }

@@ -2,12 +2,17 @@
 
 pub mod account;
 pub mod client;
+pub mod confinement;
 mod conversation;
 pub mod environment;
+pub mod errand;
+pub mod ground;
 pub mod holder;
 pub mod hooks;
+pub mod identity;
 pub mod launch;
 pub mod project;
+pub mod protection;
 pub mod remote;
 pub mod saved;
 mod trust;

@@ -1,6 +1,7 @@
 //! Talks to the holder of a running agent.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use aye_proto::wire::{self, Decoder, Frame, ToClient, ToHolder, View};
@@ -53,7 +54,11 @@ impl Remote {
         if !agent.is_alive() {
             return Err(RemoteError::Gone);
         }
-        let connection = socket::connect(&home.agent_folder(&agent.id).socket())?;
+        Self::at(&home.agent_folder(&agent.id).socket())
+    }
+
+    pub(crate) fn at(socket: &Path) -> Result<Self, RemoteError> {
+        let connection = socket::connect(socket)?;
         socket::set_timeout(&connection, Some(PATIENCE))?;
         Ok(Self { connection, decoder: Decoder::default() })
     }

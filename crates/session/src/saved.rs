@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use aye_pilot::args::items;
 use aye_pilot::profile::{Pattern, Profile};
-use aye_proto::Launch;
+use aye_proto::{Launch, Sandbox};
 use aye_store::AgentFolder;
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,8 @@ pub struct Saved {
     pub hooks: bool,
     pub restart: bool,
     pub trust: bool,
+    pub guard: bool,
+    pub sandbox: Sandbox,
     pub bg_wait: Duration,
     pub log_file: Option<PathBuf>,
     pub event_log: Option<PathBuf>,
@@ -89,6 +91,8 @@ impl Saved {
             hooks: launch.hooks,
             restart: launch.policy.restart,
             trust: launch.policy.trust,
+            guard: launch.policy.guard,
+            sandbox: launch.sandbox.clone(),
             bg_wait: launch.policy.bg_wait,
             log_file: lasting(&launch.log_file),
             event_log: lasting(&launch.event_log),

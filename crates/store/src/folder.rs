@@ -5,13 +5,24 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use aye_sys::files;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const UNDELIVERED: &str = "undelivered";
 const QUEUED: &str = "queued";
 
 #[derive(Clone, Debug)]
 pub struct AgentFolder(pub(crate) PathBuf);
+
+/// Where a confined agent may write. Git and the checks that Aye runs on its files get the same bounds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Confinement {
+    pub version: u32,
+    pub writable: Vec<PathBuf>,
+    /// The folder for the worktrees of the agents that it starts.
+    pub nest: PathBuf,
+    /// Its `TMPDIR`, if the person's own could not be opened to it.
+    pub temporary: Option<PathBuf>,
+}
 
 impl AgentFolder {
     pub fn path(&self) -> &Path {
@@ -42,6 +53,24 @@ impl AgentFolder {
 
     pub fn worktree(&self) -> PathBuf {
         self.0.join("worktree.json")
+    }
+
+    fn sandbox(&self) -> PathBuf {
+        self.0.join("sandbox.json")
+    }
+
+    pub fn save_confinement(&self, confinement: &Confinement) -> io::Result<()> {
+        self.save(&self.sandbox(), confinement)
+    }
+
+    /// `None` for an agent that was never confined. Any doubt is an error.
+    pub fn confinement(&self) -> io::Result<Option<Confinement>> {
+        match fs::read(self.sandbox()) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                Ok(None)
+            }
+            bytes => Ok(Some(serde_json::from_slice(&bytes?)?)),
+        }
     }
 
     /// Replaces `path` in one step.

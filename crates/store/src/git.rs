@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, BufRead, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
@@ -27,7 +27,12 @@ pub(crate) struct Git {
 impl Git {
     /// Git as the person has set it up, hooks included.
     pub fn at(folder: &Path) -> Self {
-        let mut command = Command::new("git");
+        Self::confined(folder, None)
+    }
+
+    /// The same inside a sandbox, if there is one.
+    pub fn confined(folder: &Path, writable: Option<&[PathBuf]>) -> Self {
+        let mut command = aye_sys::sandbox::command("git", writable);
         let is_kept = |name: &str| INHERITED.iter().chain(&FOR_REMOTES).any(|start| name.starts_with(start));
         for (name, _) in env::vars_os() {
             if name.to_str().is_some_and(|name| name.starts_with("GIT_") && !is_kept(name)) {

@@ -38,6 +38,10 @@ impl Home {
         self.0.join("profiles")
     }
 
+    pub fn worktrees_folder(&self) -> PathBuf {
+        self.0.join("worktrees")
+    }
+
     pub fn agent_folder(&self, id: &AgentId) -> AgentFolder {
         AgentFolder(self.0.join("agents").join(id.as_str()))
     }

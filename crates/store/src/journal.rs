@@ -1,4 +1,4 @@
-//! The events of all agents, in one append-only file of JSON Lines.
+//! Events in an append-only file of JSON Lines: those of all agents, or the audit of one.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use aye_sys::files;
 
-use crate::Home;
+use crate::{AgentFolder, Home};
 
 /// At this size the file takes the place of the older one, so the two hold at most twice as much.
 const MAX_SIZE: u64 = 4 << 20;
@@ -19,6 +19,11 @@ pub struct Journal {
 impl Journal {
     pub fn of(home: &Home) -> Self {
         Self { path: home.path().join("events.jsonl"), older: home.path().join("events.1.jsonl") }
+    }
+
+    /// What one agent was let do, and what not.
+    pub fn audit(folder: &AgentFolder) -> Self {
+        Self { path: folder.path().join("audit.jsonl"), older: folder.path().join("audit.1.jsonl") }
     }
 
     pub fn path(&self) -> &std::path::Path {

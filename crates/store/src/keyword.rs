@@ -75,7 +75,7 @@ mod tests {
         serde_json::from_value(json!({
             "version": 1, "id": id, "name": name, "cli": "claude", "pid": 70 + second, "holder_pid": 1, "cwd": "/src/shop",
             "state": state, "state_since": at, "why": "", "prompt": prompt, "started_at": at, "has_turns": true,
-            "read_only": false, "queued": 0,
+            "read_only": false, "protection": "", "confined": false, "queued": 0,
         }))
         .unwrap()
     }

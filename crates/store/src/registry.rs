@@ -23,6 +23,8 @@ pub enum EntryError {
     NameTaken { name: String, id: AgentId },
     #[error("the agent {0} is running already")]
     Running(AgentId),
+    #[error("{0}")]
+    Unprotected(String),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -91,9 +93,17 @@ impl Home {
         self.lock("ended.lock")
     }
 
+    /// A command inside the sandbox can take a lock, but cannot make its file.
+    pub fn prepare_locks(&self) -> io::Result<()> {
+        files::append(&self.path().join("ended.lock")).map(drop)
+    }
+
     fn lock(&self, name: &str) -> io::Result<File> {
         files::create_private_folder(&self.live_folder())?;
-        let file = files::private().write(true).create(true).truncate(false).open(self.path().join(name))?;
+        let path = self.path().join(name);
+        // A lock needs no right to write, which a command inside the sandbox lacks.
+        let file = File::open(&path)
+            .or_else(|_| files::private().write(true).create(true).truncate(false).open(&path))?;
         file.lock()?;
         Ok(file)
     }
@@ -132,7 +142,7 @@ impl Home {
     }
 
     /// Removes every trace of an agent that has no holder.
-    pub(crate) fn forget(&self, id: &AgentId) -> io::Result<()> {
+    pub fn forget(&self, id: &AgentId) -> io::Result<()> {
         let gone = |result: io::Result<()>| {
             result.or_else(|it| if it.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(it) })
         };

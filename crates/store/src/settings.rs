@@ -4,12 +4,15 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use aye_proto::guard::Rules;
 use aye_proto::{Notify, Policy, duration};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::Home;
 
 const VERSION: u32 = 1;
+/// A CLI lets a tool run once its hook has timed out, so a hook must give up well before that.
+pub const MAX_GUARD_WAIT: Duration = Duration::from_hours(12);
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +27,15 @@ pub struct Settings {
     pub detached_idle: Duration,
     #[serde(deserialize_with = "duration::deserialize")]
     pub dangerous_wait: Duration,
+    #[serde(deserialize_with = "switch_or_word")]
+    pub guard: bool,
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub guard_wait: Duration,
+    pub rules: Rules,
+    /// `None` turns it on only if the guard cannot see every command.
+    pub sandbox: Option<bool>,
+    pub allow_write: Vec<String>,
+    pub snapshots: bool,
     #[serde(deserialize_with = "key_name")]
     pub pause_key: Option<u8>,
     pub proxy: Option<String>,
@@ -45,6 +57,12 @@ impl Default for Settings {
             detached_idle: Duration::from_mins(10),
             // Claude Code refuses by itself after two minutes.
             dangerous_wait: Duration::from_mins(1),
+            guard: true,
+            guard_wait: Duration::from_mins(5),
+            rules: Rules::default(),
+            sandbox: None,
+            allow_write: Vec::new(),
+            snapshots: true,
             pause_key: Some(b']' & 0x1f),
             proxy: None,
             hooks: true,
@@ -81,12 +99,15 @@ impl Settings {
 
     /// What holds unless a flag says otherwise.
     pub fn policy(&self) -> Policy {
-        let Self { bg_wait, detached_idle, dangerous_wait, pause_key, restart, .. } = *self;
+        let Self { bg_wait, detached_idle, dangerous_wait, guard, snapshots, pause_key, restart, .. } = *self;
         Policy {
             exit_on_idle: None,
             bg_wait,
             detached_idle,
             dangerous_wait,
+            guard,
+            guard_wait: self.guard_wait.min(MAX_GUARD_WAIT),
+            snapshots,
             pause_key,
             restart,
             trust: false,
@@ -105,11 +126,14 @@ impl Settings {
         let over = Override(&variable);
         let time = |text: &str| duration::parse(text).map_err(|error| error.to_string());
         Ok(Self {
-            version: self.version,
             cli: over.or("AYE_CLI", self.cli, |text| Ok(text.into()))?,
             bg_wait: over.or("AYE_BG_WAIT", self.bg_wait, time)?,
             detached_idle: over.or("AYE_DETACHED_IDLE", self.detached_idle, time)?,
             dangerous_wait: over.or("AYE_DANGEROUS_WAIT", self.dangerous_wait, time)?,
+            guard: over.or("AYE_GUARD", self.guard, switch)?,
+            guard_wait: over.or("AYE_GUARD_WAIT", self.guard_wait, time)?,
+            sandbox: over.or("AYE_SANDBOX", self.sandbox, |text| switch(text).map(Some))?,
+            snapshots: over.or("AYE_SNAPSHOTS", self.snapshots, switch)?,
             pause_key: over.or("AYE_PAUSE_KEY", self.pause_key, control_key)?,
             proxy: over.or("AYE_PROXY", self.proxy, |text| Ok(Some(text.into())))?,
             hooks: over.or("AYE_HOOKS", self.hooks, switch)?,
@@ -121,6 +145,7 @@ impl Settings {
             notify_desktop: over.or("AYE_NOTIFY_DESKTOP", self.notify_desktop, switch)?,
             notify_command: over
                 .or("AYE_NOTIFY_COMMAND", self.notify_command, |text| Ok(Some(text.into())))?,
+            ..self
         })
     }
 }
@@ -141,7 +166,7 @@ impl Override<'_> {
     }
 }
 
-fn switch(text: &str) -> Result<bool, String> {
+pub fn switch(text: &str) -> Result<bool, String> {
     match text.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),
@@ -160,6 +185,12 @@ fn control_key(text: &str) -> Result<Option<u8>, String> {
         }
         _ => Err(format!("`{text}` is not a key that Aye can take; write it like ctrl-] or ctrl-y, or none")),
     }
+}
+
+/// `guard = "off"` is how the flag is spelt.
+fn switch_or_word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    switch(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).map_err(de::Error::custom)
 }
 
 fn key_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u8>, D::Error> {

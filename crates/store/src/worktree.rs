@@ -25,14 +25,27 @@ fn git(folder: &Path, args: &[&str]) -> Result<String, WorktreeError> {
     Git::at(folder).text(args).map_err(|error| WorktreeError(error.to_string()))
 }
 
+fn git_for(worktree: &Worktree, folder: &Path, args: &[&str]) -> Result<String, WorktreeError> {
+    Git::confined(folder, worktree.writable.as_deref())
+        .text(args)
+        .map_err(|error| WorktreeError(error.to_string()))
+}
+
+/// Makes it known as this agent's.
+pub fn note(folder: &AgentFolder, worktree: &Worktree) -> std::io::Result<()> {
+    folder.save(&folder.worktree(), &Stored { version: 1, worktree: worktree.clone() })
+}
+
 /// Makes a worktree on `branch`, which is made from HEAD if it is new. `copy` are patterns for ignored
-/// files. Also returns the folder in it that matches `here`.
+/// files. Also returns the folder in it that matches `here`. From inside a sandbox it goes in that one's
+/// `nest`, and the new holder notes it.
 pub fn create(
     home: &Home,
     id: &AgentId,
     here: &Path,
     branch: &str,
     copy: &[String],
+    nest: Option<&Path>,
 ) -> Result<(Worktree, PathBuf), WorktreeError> {
     let cannot = |error: std::io::Error| WorktreeError(error.to_string());
     let origin = PathBuf::from(git(here, &["rev-parse", "--show-toplevel"])?);
@@ -41,17 +54,24 @@ pub fn create(
     if branch.starts_with('-') || git(here, &["check-ref-format", &format!("refs/heads/{branch}")]).is_err() {
         return Err(WorktreeError(format!("`{branch}` is not a name that git allows for a branch")));
     }
-    let parent = home.path().join("worktrees");
+    let parent = nest.map_or_else(|| home.worktrees_folder(), Path::to_owned);
     files::create_private_folder(&parent).map_err(cannot)?;
     let path = parent.join(format!("{}-{id}", origin.file_name().unwrap_or_default().to_string_lossy()));
     let owns_branch = git(here, &["show-ref", "--verify", &format!("refs/heads/{branch}")]).is_err();
     let on_branch: &[&str] = if owns_branch { &["-b", branch] } else { &[branch] };
     git(here, &[&["worktree", "add", "--quiet", &path.to_string_lossy()], on_branch].concat())?;
 
-    let worktree =
-        Worktree { copied: ignored_files(&origin, copy)?, path, branch: branch.into(), owns_branch, origin };
-    let folder = home.agent_folder(id);
-    folder.save(&folder.worktree(), &Stored { version: 1, worktree: worktree.clone() }).map_err(cannot)?;
+    let worktree = Worktree {
+        copied: ignored_files(&origin, copy)?,
+        path,
+        branch: branch.into(),
+        owns_branch,
+        origin,
+        writable: None,
+    };
+    if nest.is_none() {
+        note(&home.agent_folder(id), &worktree).map_err(cannot)?;
+    }
     for file in &worktree.copied {
         let target = worktree.path.join(file);
         fs::create_dir_all(target.parent().unwrap_or(&worktree.path)).map_err(cannot)?;
@@ -76,9 +96,10 @@ fn ignored_files(root: &Path, patterns: &[String]) -> Result<Vec<PathBuf>, Workt
 pub fn of(folder: &AgentFolder) -> Result<Option<Worktree>, WorktreeError> {
     let path = folder.worktree();
     let unreadable = |error: String| WorktreeError(format!("cannot read {}: {error}", path.display()));
+    let writable = folder.confinement().map_err(|error| unreadable(error.to_string()))?.map(|it| it.writable);
     match fs::read(&path) {
         Ok(bytes) => serde_json::from_slice(&bytes)
-            .map(|it: Stored| Some(it.worktree))
+            .map(|it: Stored| Some(Worktree { writable, ..it.worktree }))
             .map_err(|it| unreadable(it.to_string())),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(unreadable(error.to_string())),
@@ -88,6 +109,7 @@ pub fn of(folder: &AgentFolder) -> Result<Option<Worktree>, WorktreeError> {
 /// Why the worktree must stay, if it must. Any doubt is a reason.
 pub fn work_in(worktree: &Worktree) -> Option<String> {
     let Worktree { path, branch, origin, copied, .. } = worktree;
+    let git = |folder, args: &[&str]| git_for(worktree, folder, args);
     let check = || {
         let changes =
             git(path, &["status", "--porcelain", "--untracked-files=all", "--ignore-submodules=none"])?;
@@ -123,7 +145,8 @@ pub fn work_in(worktree: &Worktree) -> Option<String> {
 /// An ignored file or folder that Aye did not copy in. It may be build output, or a night's results.
 pub fn ignored_in(worktree: &Worktree) -> Option<String> {
     let listed =
-        git(&worktree.path, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).ok()?;
+        git_for(worktree, &worktree.path, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard"])
+            .ok()?;
     listed.split_terminator('\0').find(|file| !worktree.copied.contains(&file.into())).map(str::to_owned)
 }
 
@@ -134,11 +157,14 @@ pub fn remove(worktree: &Worktree) -> Result<(), String> {
     }
     // If someone else removed it, the branch is theirs to judge too.
     if worktree.path.exists() {
+        let git = |folder: &Path, args: &[&str]| git_for(worktree, folder, args);
         // Its origin may be another worktree, and gone by now.
         let common = git(&worktree.path, &["rev-parse", "--git-common-dir"]).map_err(|error| error.0)?;
         let repository = worktree.path.join(common).canonicalize().map_err(|error| error.to_string())?;
+        // Inside a sandbox git can empty the folder, but not remove it.
         git(&repository, &["worktree", "remove", &worktree.path.to_string_lossy()])
-            .map_err(|error| error.0)?;
+            .map(drop)
+            .or_else(|error| fs::remove_dir(&worktree.path).map_err(|_| error.0))?;
         if worktree.owns_branch {
             // Git refuses this too for a branch that it does not see as merged, which then simply stays.
             let _ = git(&repository, &["branch", "--delete", &worktree.branch]);

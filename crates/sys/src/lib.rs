@@ -1,9 +1,10 @@
-//! The operating system: PTYs, sockets, process trees and raw mode.
+//! The operating system: PTYs, sockets, process trees, raw mode and the sandbox.
 //!
 //! This is the only home of `unsafe` and of platform `cfg`. Each platform's folder offers the same modules.
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use aye_proto::Exit;
 
@@ -20,6 +21,12 @@ pub use windows::{files, process, pty, reactor, socket, terminal};
 #[cfg_attr(target_os = "linux", path = "table/procfs.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "table/sysinfo.rs")]
 mod table;
+
+#[cfg_attr(target_os = "linux", path = "sandbox/landlock.rs")]
+#[cfg_attr(target_os = "macos", path = "sandbox/seatbelt.rs")]
+#[cfg_attr(not(any(target_os = "linux", target_os = "macos")), path = "sandbox/none.rs")]
+pub mod sandbox;
+
 pub mod tree;
 
 /// A program to run, and how its environment differs from this process's.
@@ -28,11 +35,14 @@ pub struct Program {
     pub argv: Vec<String>,
     /// `None` removes the variable.
     pub env: Vec<(String, Option<OsString>)>,
+    /// Confines it and all that it starts, so that they can write only here.
+    pub writable: Option<Vec<PathBuf>>,
 }
 
 impl Program {
     pub fn command(&self) -> std::process::Command {
-        let mut command = std::process::Command::new(self.argv.first().map_or("", String::as_str));
+        let mut command =
+            sandbox::command(self.argv.first().map_or("", String::as_str), self.writable.as_deref());
         command.args(self.argv.iter().skip(1));
         for (name, value) in &self.env {
             match value {
@@ -42,6 +52,15 @@ impl Program {
         }
         command
     }
+}
+
+/// The process at the other end of a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Peer {
+    Process(u32),
+    /// It is outside this process's container, and so no descendant of anything in it.
+    Outside,
+    Unknown,
 }
 
 /// Names one stream of a reactor. It is never used twice.

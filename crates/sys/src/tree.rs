@@ -3,7 +3,19 @@
 use std::collections::HashMap;
 
 use crate::table;
-pub use crate::table::{end, open_files};
+pub use crate::table::{end, open_files, variable};
+
+/// Far more than any real chain of processes. Reused ids can form a circle.
+const MAX_DEPTH: usize = 4096;
+
+/// `pid`, its parent, and so on as far as can be seen. Empty if it has ended.
+pub fn lineage(pid: u32) -> Vec<u32> {
+    let with_parent = |pid: u32| Some((pid, table::parent(pid)?));
+    std::iter::successors(with_parent(pid), |(_, parent)| with_parent(*parent))
+        .take(MAX_DEPTH)
+        .map(|(pid, _)| pid)
+        .collect()
+}
 
 /// The living descendants of this process, nearest first, without the `spared` and theirs.
 ///
@@ -20,6 +32,10 @@ pub fn offspring(marker: &str, spared: impl FnOnce() -> Vec<u32>) -> Vec<u32> {
 /// The processes that carry `marker`, and their descendants. For use when their holder is gone.
 pub fn marked(marker: &str, spared: &[u32]) -> Vec<u32> {
     with_descendants(table::with_variable(marker), spared)
+}
+
+pub fn family_of(pid: u32) -> Vec<u32> {
+    with_descendants(vec![pid], &[])
 }
 
 fn with_descendants(mut family: Vec<u32>, spared: &[u32]) -> Vec<u32> {

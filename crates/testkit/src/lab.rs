@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -15,10 +16,13 @@ use crate::wait::until;
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
+const NOBODY: u32 = 65534;
+
 pub struct Lab {
     root: TempDir,
     ay: PathBuf,
     pub env: BTreeMap<String, String>,
+    user: Option<u32>,
 }
 
 /// An `ay` with no terminal.
@@ -31,12 +35,13 @@ impl Lab {
     /// No CLI is on its PATH yet.
     pub fn new(ay: &str) -> Self {
         let root = tempfile::Builder::new().prefix("aye-lab").tempdir().unwrap();
-        let mut lab = Self { root, ay: ay.into(), env: BTreeMap::new() };
+        let mut lab = Self { root, ay: ay.into(), env: BTreeMap::new(), user: None };
         for folder in ["bin", "home", "project", "tmp"] {
             fs::create_dir(lab.path(folder)).unwrap();
         }
         symlink(ay, lab.path("bin/ay")).unwrap();
-        for (name, path) in [("HOME", "home"), ("TMPDIR", "tmp"), ("LAB", ""), ("FAKE_LOG", "fake.jsonl")] {
+        for (name, path) in [("HOME", "home"), ("TMPDIR", "tmp"), ("LAB", ""), ("FAKE_LOG", "tmp/fake.jsonl")]
+        {
             lab.set(name, &lab.path(path).display().to_string());
         }
         lab.set("PATH", &format!("{}:{SYSTEM_PATH}", lab.path("bin").display()));
@@ -111,6 +116,46 @@ impl Lab {
         lab
     }
 
+    /// From here on nothing runs as root. Call it before any command that could delete something.
+    pub fn drop_root(&mut self) {
+        if !aye_sys::process::is_root() {
+            return;
+        }
+        let succeeds = |command: &mut Command| command.status().unwrap().success();
+        assert!(succeeds(
+            Command::new("chown").args(["-hR", &format!("{NOBODY}:{NOBODY}")]).arg(self.path(""))
+        ));
+        self.user = Some(NOBODY);
+        if succeeds(self.command("test").arg("-x").arg(&self.ay)) {
+            return;
+        }
+        // The checkout is closed to other users, so the programs are linked or copied into the lab.
+        let bring = |from: &Path, to: &str| {
+            let copy = |how| {
+                succeeds(
+                    Command::new("cp")
+                        .args([how, "-T", "--remove-destination"])
+                        .arg(from)
+                        .arg(self.path(to))
+                        .stderr(Stdio::null()),
+                )
+            };
+            assert!(copy("-al") || copy("-a"));
+            self.path(to)
+        };
+        if let Ok(fake) = fs::read_link(self.path("bin/claude")) {
+            bring(&fake, "bin/claude");
+        }
+        let clis = std::env::var("AYE_TEST_CLIS").ok().filter(|clis| self.env["PATH"].contains(clis));
+        let path = clis.map(|clis| {
+            let modules = bring(Path::new(&clis).parent().unwrap(), "node_modules");
+            bring(&Path::new(&clis).join("node").canonicalize().unwrap(), "bin/node");
+            self.env["PATH"].replace(&clis, modules.join(".bin").to_str().unwrap())
+        });
+        self.ay = bring(&self.ay, "bin/ay");
+        self.env.extend(path.map(|path| ("PATH".into(), path)));
+    }
+
     pub fn set(&mut self, name: &str, value: &str) {
         self.env.insert(name.into(), value.into());
     }
@@ -145,6 +190,9 @@ impl Lab {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().envs(&self.env).current_dir(self.path("project")).stdin(Stdio::null());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         command
     }
 
@@ -213,7 +261,7 @@ impl Lab {
 
     /// What the fake agent was asked.
     pub fn prompts(&self) -> Vec<String> {
-        self.entries("fake.jsonl", "prompt")
+        self.entries("tmp/fake.jsonl", "prompt")
             .iter()
             .map(|entry| entry["text"].as_str().unwrap().to_owned())
             .collect()
@@ -248,9 +296,16 @@ impl Run {
         self.child.id()
     }
 
-    /// Gives the exit status, stdout and stderr.
+    /// Gives the exit status, stdout and stderr, without the line that names the protection.
     #[track_caller]
-    pub fn wait(mut self) -> (i32, String, String) {
+    pub fn wait(self) -> (i32, String, String) {
+        let (status, stdout, stderr) = self.wait_whole();
+        let names_protection = |line: &&str| line.starts_with("ay: the guard ") && line.contains("sandbox");
+        (status, stdout, stderr.split_inclusive('\n').filter(|line| !names_protection(line)).collect())
+    }
+
+    #[track_caller]
+    pub fn wait_whole(mut self) -> (i32, String, String) {
         let status = until("ay to end", || self.child.try_wait().unwrap());
         let [stdout, stderr] = self.output.map(|path| fs::read_to_string(path).unwrap());
         (status.code().unwrap_or(-1), stdout, stderr)

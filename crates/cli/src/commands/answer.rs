@@ -15,7 +15,7 @@ use crate::{fleet, ui};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
-#[command(about = "Say yes to the dialog that an agent waits at, or pick one of its options")]
+#[command(about = "Say yes to the act or the dialog that an agent waits at, or pick one of its options")]
 pub struct Approve {
     #[command(flatten)]
     target: Deny,
@@ -23,7 +23,7 @@ pub struct Approve {
     option: Vec<String>,
 }
 
-/// Say no to the dialog that an agent waits at
+/// Say no to the act or the dialog that an agent waits at
 #[derive(clap::Args)]
 pub struct Deny {
     #[arg(help = fleet::AGENT)]

@@ -36,7 +36,7 @@ pub struct Args {
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     let agent = fleet::find(home, &args.agent)?;
-    let repository = snapshots::repository(&agent)?;
+    let repository = snapshots::repository(&agent, home)?;
     let all = snapshots::of(&agent, &repository)?;
     if args.list {
         list(&all, args.json);

@@ -121,7 +121,8 @@ fn version(mut argv: Vec<String>, profile: &Profile) -> Result<String, String> {
     argv.push("--version".into());
     let cannot = |error: io::Error| format!("cannot run: {error}");
     let (reader, writer) = io::pipe().map_err(cannot)?;
-    let mut command = Program { argv, env: environment::of_profile(profile).unwrap_or_default() }.command();
+    let mut command =
+        Program { argv, env: environment::of_profile(profile).unwrap_or_default(), writable: None }.command();
     let spawned =
         command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(cannot)?).stderr(writer).spawn();
     // It holds the pipe's other end.

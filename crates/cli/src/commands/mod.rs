@@ -1,9 +1,12 @@
 pub mod answer;
 pub mod attach;
+pub mod audit;
 pub mod diff;
 pub mod doctor;
 pub mod events;
 pub mod explain;
+pub mod gate;
+pub mod guard;
 pub mod hook;
 pub mod launch;
 pub mod ls;

@@ -106,6 +106,7 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
         ));
     }
     launch::check_variables(&profile)?;
+    super::guard::checked_ground(&saved.cwd, &[], home, &settings)?;
     let launcher = how.launcher.clone().or(saved.launcher);
     let given = [saved.args, how.args.clone()].concat();
     let launch = Launch {
@@ -126,9 +127,12 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
         policy: Policy {
             restart: saved.restart,
             trust: saved.trust,
+            guard: saved.guard,
             bg_wait: saved.bg_wait,
             ..settings.policy()
         },
+        sandbox: saved.sandbox,
+        variables: Vec::new(),
         notify: settings.notify(),
         log_file: saved.log_file,
         event_log: saved.event_log,

@@ -80,6 +80,7 @@ fn show(Status { agent, options, children, worktree, undelivered }: &Status) {
     field("cli", Some(agent.cli.clone()));
     field("pid", agent.pid.filter(|_| agent.is_alive()).map(|pid| pid.to_string()));
     field("exit status", agent.exit_status.map(|status| status.to_string()));
+    field("protection", Some(agent.protection.clone()).filter(|it| !it.is_empty()));
     field("folder", Some(agent.cwd.clone()));
     field("branch", agent.branch.clone().filter(|_| worktree.is_some()));
     field("prompt", agent.prompt.as_deref().map(|prompt| beginning(prompt, 200)));

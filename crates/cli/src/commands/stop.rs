@@ -96,7 +96,7 @@ pub fn stop(agent: &Record, home: &Home) -> Result<(), Failure> {
     match asked {
         Ok(ToClient::Ended(_)) => Ok(()),
         Ok(ToClient::Note(survivors)) => failure(survivors),
-        Err(error @ RemoteError::Forbidden) => failure(error.to_string()),
+        Err(error @ (RemoteError::Forbidden | RemoteError::Refused(_))) => failure(error.to_string()),
         _ if home.agent(&agent.id).is_none_or(|agent| agent.exit_status.is_some()) => Ok(()),
         _ => match &end_leftovers(home, &agent.id)[..] {
             [] if still_runs() => {

@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     let agent = fleet::find(home, &args.agent)?;
-    let repository = snapshots::repository(&agent)?;
+    let repository = snapshots::repository(&agent, home)?;
     refuse_while_busy(&agent, &repository, home)?;
     let all = snapshots::of(&agent, &repository)?;
     let snapshot = match args.turn {

@@ -27,7 +27,7 @@ fn a_restart_keeps_the_folder_the_flags_and_the_variables_but_no_parent_s_marker
     );
     assert!(!is_alive(shell));
 
-    let [mut first, second] = lab.entries("fake.jsonl", "start").try_into().unwrap();
+    let [mut first, second] = lab.entries("tmp/fake.jsonl", "start").try_into().unwrap();
     assert_eq!((first["args"][0].take(), &first["args"][5]), (json!("--session-id"), &json!("opus")));
     first["args"][0] = json!("--resume");
     assert_eq!(first, second);

@@ -12,16 +12,16 @@ const IDLE: &str = "--exit-on-idle=0";
 fn lab() -> Lab {
     let lab = Lab::new(AY);
     for name in ["claude", "codex", "agy", "dsh", "wrapper"] {
-        lab.script(name, &format!(r#"echo {name} "$@" > "$LAB/called"; env > "$LAB/env""#));
+        lab.script(name, &format!(r#"echo {name} "$@" > "$TMPDIR/called"; env > "$TMPDIR/env""#));
     }
     lab
 }
 
 /// The call that a command line leads to, with a fresh id left out.
 fn call(lab: &Lab, command: Command) -> String {
-    lab.write("called", "");
+    lab.write("tmp/called", "");
     lab.run(command);
-    let called = lab.read("called");
+    let called = lab.read("tmp/called");
     called
         .split_whitespace()
         .map(|word| if word.len() == 36 { "ID" } else { word })
@@ -94,7 +94,7 @@ fn glm_gets_its_own_key_and_none_of_anthropic_s() {
     lab.set("ZAI_API_KEY", "zai");
     lab.set("ANTHROPIC_API_KEY", "secret");
     assert!(call(&lab, ay(&lab, "glm --proxy 127.0.0.1:7897")).starts_with("claude"));
-    let env = lab.read("env");
+    let env = lab.read("tmp/env");
     for expected in [
         "ANTHROPIC_AUTH_TOKEN=zai",
         "ANTHROPIC_BASE_URL=https://api.z.ai/api/anthropic",
@@ -124,7 +124,7 @@ fn bad_input_names_the_cause_and_the_fix_and_starts_nothing() {
             status == 2 && stdout.is_empty() && stderr.contains(cause) && stderr.contains(fix),
             "{line}: {status} {stderr}"
         );
-        assert!(!lab.path("called").exists(), "{line}");
+        assert!(!lab.path("tmp/called").exists(), "{line}");
     };
     refuses("cluade", "no CLI named `cluade`", "Did you mean `claude`?");
     refuses("'fix the tests'", "no CLI named", "after `--`");

@@ -7,6 +7,7 @@ mod crashes;
 mod fleet;
 mod launching;
 mod real_clis;
+mod safety;
 mod scripts;
 mod terminal;
 mod undo;

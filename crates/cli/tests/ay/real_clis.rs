@@ -230,10 +230,11 @@ mod claude {
 
     #[test]
     fn a_command_that_it_calls_dangerous_is_refused() {
-        let (lab, _model) = lab();
+        let (mut lab, _model) = lab();
         lab.write("project/work", "precious");
+        lab.drop_root();
         let prompt = format!("@run{{rm -rf {}}}", lab.path("project").display());
-        let (status, _, stderr) = lab.run(lab.agent("claude", &["-y", IDLE, &prompt]));
+        let (status, _, stderr) = lab.run(lab.agent("claude", &["-y", "--guard=off", IDLE, &prompt]));
         assert_eq!((status, lab.read("project/work").as_str()), (3, "precious"), "{stderr}");
         assert_eq!(lab.each("answered", "pick").last().unwrap(), "No");
     }

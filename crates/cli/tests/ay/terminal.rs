@@ -34,6 +34,7 @@ fn output_arrives_byte_for_byte_and_so_does_the_exit_status() {
     let line = "\x1b[38;2;1;2;3m検証🙂\x1b[m \x1b]8;;http://a\x07link\x1b]8;;\x07\x1b]52;c;aGk=\x07\x1b_Gi=1\x1b\\\r\n";
     let output = line.repeat(80_000);
     lab.write("output", &output);
+    let output = format!("ay: the guard sees every command, and there is no sandbox\r\n{output}");
     let mut terminal = lab.terminal(lab.ay(&["claude", "--no-restart"]));
     assert_eq!(terminal.wait().code(), Some(7));
     assert!(terminal.raw.starts_with(output.as_bytes()), "{} of {} bytes", terminal.raw.len(), output.len());
@@ -67,7 +68,7 @@ fn a_resize_reaches_the_agent_as_a_signal_and_a_size() {
 
 #[test]
 fn each_query_gets_one_reply_in_order() {
-    let script = r#"stty raw -echo; printf '\e]11;?\a\e[6n\e[c'; IFS= read -r -d c replies; echo "$replies" > ../replies"#;
+    let script = r#"stty raw -echo; printf '\e[H\e]11;?\a\e[6n\e[c'; IFS= read -r -d c replies; echo "$replies" > ../replies"#;
     let lab = Lab::with_script(AY, script);
     let expected = "\x1b]11;rgb:0000/0000/0000\x07\x1b[1;1R\x1b[?6\n";
     assert_eq!(lab.terminal(lab.ay(&["claude"])).wait().code(), Some(0));

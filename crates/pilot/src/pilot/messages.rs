@@ -41,6 +41,7 @@ impl Pilot {
         let prompt =
             self.courier.take_if(|courier| !rules.args.is_empty() && fits(courier.prompt.len()))?.prompt;
         let words = plain_words(&prompt, rules);
+        self.snapshot_the_turn(Some(&prompt));
         self.delivered(&prompt, now);
         Some(words)
     }
@@ -163,10 +164,16 @@ impl Pilot {
         let (other_draft, flight) = (self.other_draft(), &self.flight);
         let scene = Scene { seen: &flight.seen, person: &self.person, caught_up: flight.caught_up };
         let Some(courier) = self.courier.as_mut().filter(|_| !self.suspended) else { return };
-        let (had_pasted, in_a_turn) = (courier.has_pasted(), self.turns.is_running());
+        let (had_pasted, in_a_turn, flight_is_ending) =
+            (courier.has_pasted(), self.turns.is_running(), flight.ending);
         if !courier.has_the_keyboard() && !courier.steers && (in_a_turn || self.results.is_due()) {
             return;
         }
+        // Enter waits for the snapshot, as it does for a CLI that has not caught up.
+        let scene = Scene {
+            caught_up: scene.caught_up.filter(|_| !had_pasted || !self.snapshot.is_awaited),
+            ..scene
+        };
         match courier.step(&scene, other_draft, clock) {
             Step::Wait => {}
             Step::Keys(keys) => {
@@ -175,11 +182,15 @@ impl Pilot {
                     if !in_a_turn {
                         self.flight.seen.signals.forget_last_turn();
                         self.results.start_after(&self.transcript.unfinished());
+                        if !flight_is_ending && !is_command(&courier.prompt) {
+                            let prompt = courier.prompt.clone();
+                            self.snapshot_the_turn(Some(&prompt));
+                        }
                     }
                 }
                 self.type_keys(keys, clock);
             }
-            _ if flight.ending => self.courier = None,
+            _ if flight_is_ending => self.courier = None,
             Step::Delivered => {
                 let prompt = self.dismiss_courier(clock.now);
                 self.delivered(&prompt, clock.now);

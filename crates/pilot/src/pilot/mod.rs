@@ -1,12 +1,15 @@
 //! Flies one agent through all of its processes: events and the time go in, actions come out.
 //!
 //! This file takes the events, and `steer` acts on them. `dialogs`, `messages` and `turns` are its three
-//! concerns; `finish` deals with an agent at rest, and `restart` with a process that has ended.
+//! concerns; `finish` deals with an agent at rest, and `restart` with a process that has ended. `guarding` and
+//! `snapshots` stand between the agent and its tools.
 
 mod dialogs;
 mod finish;
+mod guarding;
 mod messages;
 mod restart;
+mod snapshots;
 mod steer;
 mod turns;
 mod view;
@@ -15,6 +18,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use aye_proto::guard::Act;
 use aye_proto::wire::Message;
 use aye_proto::{Ending, ErrorKind, Event, Policy, Size, State};
 use aye_screen::Screen;
@@ -22,7 +26,10 @@ use aye_screen::input::{Input, Key};
 use serde_json::Value;
 
 use finish::Rest;
+pub use guarding::Judged;
+use guarding::Watch;
 pub use restart::Next;
+use snapshots::Snapshot;
 
 use crate::answer::Answerer;
 use crate::courier::Courier;
@@ -55,6 +62,14 @@ pub enum Action {
     Answered(Vec<Ticket>, Ending),
     /// What became of a person's choice in a dialog: the option that was taken, or why none was.
     Chosen(Result<String, String>),
+    /// Ask the guard about the open dialog, and pass the strictest verdict to `Pilot::judged`.
+    Judge(Vec<Act>),
+    /// Lets a waiting hook's act go ahead, or tells the agent why not.
+    Gate(Ticket, Result<(), String>),
+    /// The guard's hook was installed, but the CLI does not run it.
+    Unguarded,
+    /// Save the working tree under this label, and call `Pilot::snapshot_taken`.
+    Snapshot(String),
     /// Look in the CLI's own files for the conversation's id.
     FindConversation,
     /// Stop the process. With `asked`, its own exit command is on the way, and deserves a moment.
@@ -85,6 +100,8 @@ pub struct Process {
     pub reopened: bool,
     pub read_only: bool,
     pub has_hooks: bool,
+    /// A hook of the guard's runs before each prompt and each tool.
+    pub is_gated: bool,
     /// The file by which the folder would run programs, if it must not be trusted unasked.
     pub untrusted: Option<String>,
 }
@@ -108,6 +125,7 @@ struct Flight {
     process: Process,
     seen: Observer,
     answerer: Answerer,
+    watch: Watch,
     /// A person's choice, and the dialog that it is for.
     order: Option<(Answer, String)>,
     /// Since when the CLI has had no keys left to read.
@@ -149,6 +167,11 @@ pub struct Pilot {
     task: Option<String>,
     /// When it was delivered, if that was into a conversation with earlier turns.
     task_added: Option<Instant>,
+    /// A prompt that carries the same task on, once the present turn has ended.
+    follow_up: Option<String>,
+    /// How many dialogs the guard has refused in this task.
+    refusals: u32,
+    snapshot: Snapshot,
     /// The messages that the present turn answers.
     in_turn: Vec<Ticket>,
 
@@ -164,7 +187,7 @@ pub struct Pilot {
     /// The last turn was no mere command, so a hook may bring its final message.
     expects_reply: bool,
     rest: Option<Rest>,
-    published: Option<(State, Option<ErrorKind>, Option<String>)>,
+    published: Option<(State, Option<ErrorKind>, [Option<String>; 2])>,
     /// The start of the rest that people were last notified of.
     noticed: Option<Instant>,
     /// When the rules next need the time, and whether an event has come since they last ran.
@@ -179,6 +202,7 @@ impl Flight {
             seen: Observer::new(Rc::clone(profile), size, process.untrusted.clone(), now),
             process,
             answerer: Answerer::default(),
+            watch: Watch::default(),
             order: None,
             caught_up: Some(now),
             find_again: None,
@@ -211,6 +235,9 @@ impl Pilot {
             after_restart: None,
             task: None,
             task_added: None,
+            follow_up: None,
+            refusals: 0,
+            snapshot: Snapshot::default(),
             in_turn: Vec::new(),
             turns: Turns::default(),
             stopped_by_choice: false,
@@ -267,7 +294,7 @@ impl Pilot {
             self.transcript.expect_a_repaint(true);
         }
         self.flight = Flight::new(&self.profile, self.screen().size(), process, now);
-        (self.published, self.stale) = (None, true);
+        (self.published, self.follow_up, self.stale) = (None, None, true);
     }
 
     pub fn output(&mut self, bytes: &[u8], now: Instant) {

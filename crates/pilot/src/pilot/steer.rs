@@ -32,6 +32,7 @@ impl Pilot {
         let clock = &mut Clock::at(now);
         self.flight.caught_up = if keys_unread { None } else { self.flight.caught_up.or(Some(now)) };
         self.look(clock);
+        self.follow_the_guard(clock);
         self.answer_dialog(clock);
         self.deliver_prompt(clock);
         self.follow_turns(clock);
@@ -87,8 +88,11 @@ impl Pilot {
         let waiting_behind_draft = self.courier.as_ref().is_some_and(|courier| !courier.has_the_keyboard())
             && seen.reading.draft().is_some_and(|draft| !draft.is_empty());
         match verdict.state {
+            _ if let Some(held) = self.held() => {
+                Verdict::new(State::NeedsInput, format!("the guard holds {held}"))
+            }
             State::NeedsInput | State::Dialog if self.flight.order.is_some() => {
-                Verdict::new(State::Dialog, "a person's answer is on its way")
+                Verdict::new(State::Dialog, "an answer is on its way")
             }
             State::Dialog if self.paused => for_a_person("answering is paused"),
             State::Dialog if self.flight.answerer.is_stuck() => {
@@ -111,7 +115,7 @@ impl Pilot {
 
     fn publish(&mut self, verdict: &Verdict) {
         let (state, error) = (verdict.state, verdict.error());
-        let news = (state, error, self.flight.seen.reading.menu.as_ref().map(Menu::identity));
+        let news = (state, error, [self.flight.seen.reading.menu.as_ref().map(Menu::identity), self.held()]);
         if !self.flight.ending && self.published.as_ref() != Some(&news) {
             self.published = Some(news);
             self.event(Event::State { state, error, why: verdict.why.clone() });

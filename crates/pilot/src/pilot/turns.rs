@@ -8,6 +8,7 @@ use aye_screen::ReportState;
 
 use super::{Action, Pilot, Source};
 use crate::clock::{Clock, millis};
+use crate::courier::Courier;
 use crate::profile::{Meaning, matches};
 use crate::turn::Change;
 use crate::typing::is_command;
@@ -32,6 +33,7 @@ impl Pilot {
                 Change::Began => {
                     (self.conversation.has_turns, self.stopped_by_choice) = (true, false);
                     self.transcript.turn_begins();
+                    self.snapshot_the_turn(None);
                     self.flight.find_again = Some(clock.now);
                     clock.wake_in(FIND_AGAIN);
                 }
@@ -46,7 +48,29 @@ impl Pilot {
         }
     }
 
+    /// Whether the task goes on in another turn, so that this one's end is not its end.
+    fn follows_up(&mut self, now: Instant) -> bool {
+        let seen = &self.flight.seen;
+        let is_wanted = !self.person.just_interrupted(seen.state_since)
+            && seen.verdict.fault.is_none()
+            && !self.is_typing();
+        let Some(prompt) = self.follow_up.take().filter(|_| is_wanted) else { return false };
+        self.put_back();
+        self.courier = Some(Courier::new(prompt, now));
+        (self.turns.trouble, self.conversation.has_turns) = (None, true);
+        self.event(Event::TurnEnded { error: None });
+        true
+    }
+
     fn turn_ended(&mut self, now: Instant) {
+        self.flight.watch.hook_sees_tools = false;
+        if self.flight.seen.signals.turn_finished {
+            self.miss_the_hook();
+        }
+        if self.follows_up(now) {
+            return;
+        }
+        (self.refusals, self.snapshot.covers_the_turn) = (0, false);
         let seen = &self.flight.seen;
         let finished = seen.signals.turn_finished;
         let was_a_command = self.task.as_deref().is_some_and(is_command);

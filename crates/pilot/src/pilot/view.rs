@@ -17,7 +17,13 @@ impl Pilot {
 
     /// What the open menu asks.
     pub fn question(&self) -> Option<String> {
-        self.flight.seen.reading.menu.as_ref().map(Menu::question).filter(|it| !it.is_empty())
+        self.flight
+            .seen
+            .reading
+            .menu
+            .as_ref()
+            .map(Menu::question)
+            .filter(|it| !it.is_empty() && self.held().is_none())
     }
 
     pub(super) fn in_place_of_the_box(&self) -> String {

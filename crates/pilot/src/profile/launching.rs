@@ -32,6 +32,10 @@ pub struct Args {
     pub prompt: Vec<String>,
     /// Flags whose value is the working folder.
     pub folder: Vec<String>,
+    /// Flags whose values are more folders to work in.
+    pub opens: Vec<String>,
+    /// Flags that Aye has too, with the values that make them the CLI's.
+    pub shared: BTreeMap<String, Vec<String>>,
     /// Subcommands that open the usual interface.
     pub subcommands: Vec<String>,
     /// Flags and subcommands that do not, and so run with no autopilot.
@@ -138,6 +142,8 @@ pub struct Hooks {
     /// The first route that would displace nothing of the person's is taken.
     #[serde(rename = "route")]
     pub routes: Vec<Route>,
+    /// For a CLI where the guard's hook is apart from the routes, and goes with any or none of them.
+    pub gate: Option<Gate>,
     pub files: BTreeMap<String, String>,
     /// JSON pointers into what a hook is told.
     pub event: String,
@@ -146,6 +152,14 @@ pub struct Hooks {
     pub error: Option<String>,
     pub ignore: BTreeMap<String, Pattern>,
     pub events: BTreeMap<String, HookMeaning>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    pub args: Vec<String>,
+    /// Texts whose SHA-256 fills `{sha256:NAME}`, for a CLI that trusts a hook by its hash.
+    pub hashed: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -168,6 +182,9 @@ pub struct Route {
     pub env: BTreeMap<String, String>,
     /// Built-in scripts to write beside the hook files.
     pub scripts: Vec<String>,
+    /// It has the guard asked before each tool.
+    pub gates: bool,
+
     pub replaces: Option<Replaced>,
 }
 

@@ -1,5 +1,6 @@
 //! Everything that differs between CLIs, as data. docs/profiles.md describes each field.
 
+mod guarding;
 mod launching;
 mod load;
 mod pattern;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+pub use guarding::{ActKind, Guard, Off, Sandbox};
 pub use launching::{
     Account, Args, Conversation, HookMeaning, Hooks, OpenFile, PidFile, Prompt, Replaced, Route, TrustFile,
     Variable,
@@ -41,6 +43,8 @@ pub struct Profile {
     pub trust: Vec<TrustFile>,
     pub account: Account,
     pub hooks: Hooks,
+    pub guard: Guard,
+    pub sandbox: Sandbox,
 
     pub reports: Reports,
     pub input: Option<Input>,
@@ -66,6 +70,9 @@ impl Profile {
             &conversation.missing,
             &conversation.left_by,
             &self.reports.background,
+            &self.guard.hook_off.flag,
+            &self.sandbox.own_off.flag,
+            &self.guard.cut,
             &self.menu.hint,
             &self.menu.buttons,
             &transcript.entry,
@@ -81,6 +88,8 @@ impl Profile {
             .flatten()
             .chain(conversation.open_file.iter().flat_map(|file| [&file.name, &file.unless]))
             .chain(self.hooks.ignore.values())
+            .chain(self.guard.fields.iter().map(|field| &field.tool))
+            .chain(self.guard.shown.iter().map(|shown| &shown.pattern))
             .chain(self.input.iter().flat_map(|input| [&input.above, &input.prompt, &input.below]))
             .chain(self.signs.iter().map(|sign| &sign.pattern))
             .chain(self.errors.iter().map(|error| &error.pattern))

@@ -10,7 +10,7 @@ use crate::profile::{Profile, matches};
 /// Room for a preview and the key hints, in a narrow window.
 const MAX_ROWS_BELOW: usize = 14;
 /// How far inside the right edge a CLI may wrap its text.
-const WRAP_MARGIN: usize = 10;
+pub const WRAP_MARGIN: usize = 10;
 /// Some CLIs wrap an option beneath its number, such as `2. `.
 const NUMBER_WIDTH: usize = 3;
 
@@ -20,6 +20,9 @@ pub struct Menu {
     pub title: String,
     /// The same without the command or diff that it quotes between dashed rules.
     pub own_words: String,
+    /// The same row by row, and the width at which they may have been wrapped.
+    pub rows: Vec<String>,
+    pub columns: usize,
     /// Each option's label, without its number and its description.
     pub choices: Vec<String>,
     pub selected: Option<usize>,
@@ -187,6 +190,8 @@ impl<'a> Finder<'a> {
         Menu {
             title: text(&self.lines[top..first_row]),
             own_words: text(&[&self.lines[top..quote_start], &self.lines[quote_end..first_row]].concat()),
+            rows: self.lines[top..first_row].to_vec(),
+            columns: self.page.columns,
             choices,
             selected,
             side_by_side: false,

@@ -11,7 +11,7 @@ use aye_proto::text::one_line;
 use aye_screen::Page;
 
 pub use input_box::InputBox;
-pub use menu::Menu;
+pub use menu::{Menu, WRAP_MARGIN};
 pub use signs::Found;
 
 use crate::profile::{Meaning, Profile};

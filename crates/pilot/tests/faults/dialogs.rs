@@ -175,7 +175,7 @@ fn not_even_a_person_s_own_rule_can_choose_an_upgrade() {
 
 #[test]
 fn the_words_of_a_quoted_command_are_not_the_dialog_s() {
-    let quoted = "Bash command\n╌╌╌╌╌╌╌╌\n echo Dangerous rm operation, extra usage\n╌╌╌╌╌╌╌╌\n Do you want to proceed?";
+    let quoted = "Bash command\n╌╌╌╌╌╌╌╌\n echo Dangerous mv operation, extra usage\n╌╌╌╌╌╌╌╌\n Do you want to proceed?";
     assert_eq!(Sim::attended("claude").show(&menu(quoted, &["Yes", "No"], 0)).wait(300).keys(), "\r");
 }
 

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod dialogs;
+mod guard;
 mod menu_property;
 mod messages;
 mod prompts;

@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use aye_pilot::profile::Library;
-use aye_pilot::{Action, Audience, Next, Pilot, Process};
+use aye_pilot::{Action, Audience, Judged, Next, Pilot, Process};
+use aye_proto::guard::{Act, Ruling, Verdict};
 use aye_proto::{Ending, Event, Policy, Size, State};
 use aye_screen::input::Scanner;
 use serde_json::Value;
@@ -23,6 +24,9 @@ pub fn policy() -> Policy {
         bg_wait: Duration::from_mins(30),
         detached_idle: Duration::from_mins(10),
         dangerous_wait: Duration::from_mins(1),
+        guard: true,
+        guard_wait: Duration::from_mins(5),
+        snapshots: false,
         pause_key: Some(0x1d),
         restart: true,
         trust: false,
@@ -51,6 +55,17 @@ pub fn menu(title: &str, options: &[&str], selected: usize) -> String {
 
 pub fn permission() -> String {
     menu("touch a\n Do you want to proceed?", &["Yes", "No"], 0)
+}
+
+/// Stands in for the guard: it holds `rm` and what it sees in part, and forbids `dd`.
+pub fn judged(acts: &[Act]) -> Judged {
+    let on = |act: &Act| match act.to_string() {
+        text if text.contains("dd ") => (Ruling::Deny, text),
+        text if text.contains("rm ") || matches!(act, Act::Partial(_)) => (Ruling::Hold, text),
+        text => (Ruling::Allow, text),
+    };
+    let (ruling, act) = acts.iter().map(on).max().unwrap();
+    Judged { act, verdict: Verdict { ruling, reason: "it is a test".into() } }
 }
 
 pub struct Sim {
@@ -163,6 +178,7 @@ impl Sim {
                 Action::Leave { then: Next::End(ending), .. } => self.ending = Some(ending),
                 Action::Log(text) => self.log.push_str(&text),
                 Action::FindConversation => {}
+                Action::Judge(acts) => self.pilot.judged(judged(&acts)),
                 other => self.news.push(other),
             }
         }

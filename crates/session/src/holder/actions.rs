@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use aye_pilot::Action;
+use aye_proto::text::{one_line, printable};
 use aye_proto::wire::ToClient;
 use aye_proto::{Event, Occasion, Stamped};
 use jiff::Timestamp;
@@ -21,6 +22,16 @@ impl Holder<'_> {
     pub(super) fn act(&mut self, now: Instant) {
         for action in self.pilot.take_actions() {
             match action {
+                Action::Judge(acts) => {
+                    self.judge(&acts, None).into_iter().for_each(|judged| self.pilot.judged(judged))
+                }
+                Action::Gate(ticket, ruling) => {
+                    let answer =
+                        ruling.map_or_else(ToClient::Refused, |()| ToClient::Accepted(String::new()));
+                    self.answer(|awaited| awaited == Awaited::Gate(ticket), &[answer]);
+                }
+                Action::Unguarded => self.unguarded(now),
+                Action::Snapshot(label) => self.take_snapshot(label, now),
                 Action::Keys(_)
                     if self.pid.is_none() || self.reactor.backlog(self.agent) > MAX_UNREAD_KEYS => {}
                 Action::Keys(keys) => self.reactor.write(self.agent, &keys),
@@ -94,9 +105,29 @@ impl Holder<'_> {
             Event::TurnEnded { .. } if !std::mem::replace(&mut self.has_had_a_turn, true) => {
                 self.save_launch()
             }
-            Event::Notice { occasion, message } => self.notify(occasion, &message, &line, now),
+            Event::Notice { occasion, message } => {
+                if occasion == Occasion::Refused {
+                    let note = format!("the guard refused {message}");
+                    self.links.iter_mut().for_each(|link| link.flash(&note, now));
+                    self.script
+                        .into_iter()
+                        .for_each(|script| self.reply(script, &ToClient::Note(note.clone())));
+                }
+                self.notify(occasion, &message, &line, now);
+            }
             _ => {}
         }
+    }
+
+    /// Unlike a note, this shows on a terminal at once, before the CLI draws.
+    pub(super) fn say_at_launch(&mut self, line: &str, now: Instant) {
+        self.links.iter_mut().for_each(|link| {
+            link.show(self.reactor, format!("ay: {}\r\n", one_line(&printable(line))).as_bytes(), now)
+        });
+        self.script
+            .into_iter()
+            .chain(self.detaching)
+            .for_each(|token| self.reply(token, &ToClient::Note(line.into())));
     }
 
     pub(super) fn tell_launcher(&mut self, message: &ToClient) {

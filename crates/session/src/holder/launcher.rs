@@ -8,6 +8,7 @@ use aye_pilot::Process;
 use aye_pilot::args::{self, Opening, assemble, items, value_of};
 use aye_pilot::profile::{Profile, matches};
 use aye_proto::Launch;
+use aye_store::Confinement;
 use aye_sys::Program;
 
 use crate::hooks::Installed;
@@ -18,9 +19,14 @@ pub struct Launcher {
     pub launch: Launch,
     pub hooks: Option<Installed>,
     pub on_terminal: bool,
+    pub confinement: Option<Confinement>,
 }
 
 impl Launcher {
+    pub fn is_gated(&self) -> bool {
+        self.hooks.as_ref().is_some_and(|hooks| hooks.gates)
+    }
+
     /// `resume` names the conversation to reopen. `prompt` is for a CLI that takes it as an argument.
     pub fn prepare(
         &self,
@@ -54,7 +60,10 @@ impl Launcher {
             matches!(opening, Opening::Resume(_)) || opening == Opening::AsGiven && !names_a_new_one;
 
         let mut argv = self.launch.command.clone();
-        argv.extend(assemble(profile, given, &opening, self.hooks.as_ref().map_or(&[], |hooks| &hooks.args)));
+        let for_sandbox = self.confinement.iter().flat_map(|_| args::for_sandbox(given, profile));
+        let added: Vec<String> =
+            self.hooks.iter().flat_map(|hooks| &hooks.args).chain(for_sandbox).cloned().collect();
+        argv.extend(assemble(profile, given, &opening, &added));
         argv.extend(
             prompt
                 .iter()
@@ -62,6 +71,11 @@ impl Launcher {
         );
         let mut env = environment::of_launch(profile, &self.launch).map_err(io::Error::other)?;
         env.extend(self.hooks.iter().flat_map(|hooks| hooks.env.clone()));
+        env.extend(
+            self.confinement
+                .iter()
+                .filter_map(|it| Some(("TMPDIR".into(), Some(it.temporary.clone()?.into())))),
+        );
         if !self.on_terminal {
             // The holder is the only terminal, whatever the variables of a script or a CI job say.
             env.push(("TERM".into(), Some("xterm-256color".into())));
@@ -73,10 +87,14 @@ impl Launcher {
             resumed,
             reopened,
             read_only,
-            has_hooks: self.hooks.is_some(),
+            has_hooks: self.hooks.as_ref().is_some_and(|hooks| hooks.reports),
+            is_gated: self.is_gated(),
             untrusted: self.untrusted(),
         };
-        Ok((Program { argv, env }, process))
+        Ok((
+            Program { argv, env, writable: self.confinement.as_ref().map(|it| it.writable.clone()) },
+            process,
+        ))
     }
 
     fn untrusted(&self) -> Option<String> {

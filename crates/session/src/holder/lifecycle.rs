@@ -12,7 +12,7 @@ use aye_sys::{ChildChange, tree};
 use super::Holder;
 use super::launcher::Launcher;
 use super::link::Role;
-use super::notify::Notifier;
+
 use super::requests::Awaited;
 use super::sweep::Sweep;
 use crate::conversation::Finder;
@@ -54,15 +54,21 @@ impl Phase {
 }
 
 /// The agent's processes. Agents that it started have holders and lives of their own.
-fn family(launcher: &Launcher, home: &Home, notifier: &Notifier, now: Instant) -> Vec<u32> {
+fn family(launcher: &Launcher, home: &Home, helpers: &[u32]) -> Vec<u32> {
     let holders = || home.living().into_iter().map(|agent| agent.holder_pid);
-    tree::offspring(&marker(&launcher.launch.id), || holders().chain(notifier.pids(now)).collect())
+    tree::offspring(&marker(&launcher.launch.id), || holders().chain(helpers.iter().copied()).collect())
 }
 
 impl Holder<'_> {
+    /// The holder's own children. An errand outlives a restart, but not the run.
+    fn helpers(&self, now: Instant) -> Vec<u32> {
+        self.notifier.pids(now).chain(self.errands.pids().filter(|_| !self.phase.is_ending())).collect()
+    }
+
     pub(super) fn advance_phase(&mut self, buffer: &mut [u8], now: Instant) {
+        let helpers = self.helpers(now);
         if let Phase::Sweeping { sweep, .. } = &mut self.phase
-            && let Some(left) = sweep.step(|| family(&self.launcher, &self.home, &self.notifier, now), now)
+            && let Some(left) = sweep.step(|| family(&self.launcher, &self.home, &helpers), now)
         {
             self.swept(&left, buffer, now);
         }
@@ -109,7 +115,8 @@ impl Holder<'_> {
     }
 
     pub(super) fn find_conversation(&mut self, now: Instant) {
-        let family = || family(&self.launcher, &self.home, &self.notifier, now);
+        let helpers = self.helpers(now);
+        let family = || family(&self.launcher, &self.home, &helpers);
         if let Some(id) = self.finder.find(&self.launcher.profile, family) {
             self.pilot.conversation_found(id);
         }

@@ -52,6 +52,11 @@ pub struct Link {
     label: &'static str,
     title: String,
     banner: Option<Banner>,
+    /// A banner that stays, and whether output may have covered it.
+    pinned: Option<String>,
+    pin_is_covered: bool,
+    /// An agent's process sits at it, and no person.
+    pub is_agent: bool,
     interjection: String,
 }
 
@@ -85,6 +90,9 @@ impl Link {
             label: "",
             title: String::new(),
             banner: None,
+            pinned: None,
+            pin_is_covered: false,
+            is_agent: false,
             interjection: String::new(),
         }
     }
@@ -127,6 +135,7 @@ impl Link {
             self.last_progress = now;
         }
         self.behind |= queued > MAX_QUEUED;
+        self.pin_is_covered = true;
         match self.output {
             _ if self.behind => {}
             framed if framed == self.token => reactor.write(framed, &wire::bytes(bytes)),
@@ -180,6 +189,13 @@ impl Link {
         self.label = label;
     }
 
+    pub fn pin(&mut self, text: Option<&str>) {
+        if text != self.pinned.as_deref() {
+            (self.pinned, self.pin_is_covered) = (text.map(str::to_owned), true);
+            self.banner = Some(Banner { text: None, until: self.last_progress });
+        }
+    }
+
     pub fn flash(&mut self, text: &str, now: Instant) {
         self.banner = Some(Banner { text: Some(format!(" Aye: {text} ")), until: now + BANNER });
     }
@@ -204,8 +220,11 @@ impl Link {
             let sequences = std::mem::take(&mut self.interjection);
             self.show(reactor, sequences.as_bytes(), now);
         }
-        let title =
-            if self.label.is_empty() { String::new() } else { format!("{}{}", self.label, screen.title()) };
+        let title = match &self.pinned {
+            Some(text) => text.replace(char::is_control, " "),
+            None if self.label.is_empty() => String::new(),
+            None => format!("{}{}", self.label, screen.title()),
+        };
         if title != self.title {
             let shown = if title.is_empty() { screen.title() } else { &title };
             self.show(reactor, format!("\x1b]2;{shown}\x07").as_bytes(), now);
@@ -215,9 +234,11 @@ impl Link {
             Some(_) => Some(String::new()),
             None => self.banner.as_mut().and_then(|banner| banner.text.take()),
         };
+        let text = self.pinned.clone().filter(|_| self.pin_is_covered || text.is_some()).or(text);
         if let Some(text) = text.filter(|_| screen.on_alternate_screen()) {
             self.show(reactor, screen.top_row(&text).as_bytes(), now);
         }
+        self.pin_is_covered = false;
         self.banner.as_ref().map(|banner| banner.until)
     }
 

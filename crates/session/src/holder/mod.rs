@@ -1,13 +1,17 @@
 //! The detached process that an agent lives in. It carries events to the pilot and its actions back.
 //!
 //! This file is the event loop. `lifecycle` starts and stops the agent's processes, `terminals`,
-//! `requests` and `pipe` serve the clients, and `actions` does what the pilot says.
+//! `requests` and `pipe` serve the clients, and `actions` does what the pilot says. `guarding`, `nested`
+//! and `errands` keep the agent within its bounds.
 
 mod actions;
+mod errands;
+mod guarding;
 mod launcher;
 mod lifecycle;
 mod link;
 mod logs;
+mod nested;
 mod notify;
 mod pipe;
 mod records;
@@ -18,6 +22,7 @@ mod terminals;
 
 use std::collections::HashMap;
 use std::io;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use aye_pilot::{Pilot, replay};
@@ -28,6 +33,9 @@ use aye_sys::pty::Pty;
 use aye_sys::reactor::Reactor;
 use aye_sys::{Token, Wake};
 
+use errands::Errands;
+pub use guarding::Judge;
+use guarding::Protection;
 use launcher::Launcher;
 use lifecycle::Phase;
 use link::{Link, Role};
@@ -76,6 +84,10 @@ struct Holder<'a> {
     account: Fingerprint,
     has_had_a_turn: bool,
     notifier: Notifier,
+    protection: Protection,
+    errands: Errands,
+    /// As it was at the start, before any upgrade replaced the file.
+    own_program: PathBuf,
 }
 
 impl Holder<'_> {
@@ -84,7 +96,9 @@ impl Holder<'_> {
             let now = Instant::now();
             self.advance_phase(buffer, now);
             self.serve_pipe(now);
+            self.end_late_errands(now);
             let mut due = vec![self.run_pilot(buffer, now), self.serve_waiters(now)];
+            self.announce_held(now);
             let (mut held_until, mut is_all_written) = (None, true);
             for link in &mut self.links {
                 due.push(link.refresh(self.reactor, self.pilot.screen(), now));
@@ -104,7 +118,8 @@ impl Holder<'_> {
             }
             self.reactor.pause(self.agent, held_until.is_some());
 
-            let due = due.into_iter().chain([held_until, self.phase.due()]).flatten().min();
+            let due =
+                due.into_iter().chain([held_until, self.phase.due(), self.errands.due()]).flatten().min();
             let wake = self.reactor.wait(due.map(|due| due.saturating_duration_since(now)), buffer)?;
             self.handle(wake, buffer, Instant::now());
         }
@@ -120,6 +135,7 @@ impl Holder<'_> {
             Wake::Data(token, count) if let Some(index) = device(token) => {
                 self.keys(index, &buffer[..count], now)
             }
+            Wake::Data(token, count) if self.errands.has(token) => self.errands.take(token, &buffer[..count]),
             Wake::Data(token, count) => self.receive(token, &buffer[..count], now),
             Wake::Wrote(token) => {
                 self.links.iter_mut().filter(|it| it.output == token).for_each(|it| it.made_progress(now))
@@ -130,6 +146,7 @@ impl Holder<'_> {
             }
             Wake::Accepted(token) => drop(self.decoders.insert(token, Decoder::default())),
             Wake::Closed(token) if device(token).is_some() => self.tell_launcher(&ToClient::HungUp),
+            Wake::Closed(token) if self.errands.has(token) => self.errand_ended(token, now),
             Wake::Closed(token) => self.disconnected(token, now),
             Wake::NotRaw(_) => self.tell_launcher(&ToClient::NotRaw),
             Wake::Child => self.child_changed(buffer, now),
@@ -187,8 +204,14 @@ impl Holder<'_> {
                         self.obey(token, message, true, now);
                     }
                 }
+                (Ok(Some(Frame::Message(ToHolder::Spawn { id, folder }))), None) => {
+                    return self.spawn_nested(token, &id, &folder);
+                }
                 (Ok(Some(Frame::Message(message))), None) => {
-                    self.obey(token, message, Some(token) == self.script, now)
+                    let is_launcher = Some(token) == self.script;
+                    if is_launcher || self.admits(token, &message) {
+                        self.obey(token, message, is_launcher, now);
+                    }
                 }
                 (Err(error), _) => {
                     self.reply(token, &ToClient::Refused(error.to_string()));
@@ -205,6 +228,7 @@ impl Holder<'_> {
                 self.logs.record(replay::HOOK, &told.to_string(), now);
                 self.pilot.hook(&told, now);
             }
+            ToHolder::Gate(told) => self.gate(token, &told, now),
             ToHolder::Prompt(prompt) if is_launcher => {
                 self.records
                     .iter_mut()
@@ -219,7 +243,7 @@ impl Holder<'_> {
 
     fn disconnected(&mut self, token: Token, now: Instant) {
         self.decoders.remove(&token);
-        self.requests.forget(token);
+        self.requests.forget(token).into_iter().for_each(|ticket| self.pilot.withdraw(ticket));
         self.detaching.take_if(|it| *it == token);
         if let Some(index) = self.link_at(token) {
             self.terminal_closed(index, now);

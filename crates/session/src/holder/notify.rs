@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use aye_proto::Occasion;
 use aye_proto::text::{beginning, one_line, printable};
-use aye_sys::process;
+use aye_sys::{process, tree};
 
 use crate::environment::AGENT_VARIABLE;
 
@@ -27,6 +27,7 @@ pub fn wording(label: &str, occasion: Occasion, message: &str) -> (String, Strin
         Occasion::Finished => "has finished",
         Occasion::Limited => "has hit a limit",
         Occasion::Failed => "has failed",
+        Occasion::Refused => "was stopped by the guard",
         Occasion::Undelivered => "did not get a message",
     };
     (format!("{label} {what}"), beginning(&one_line(&printable(message)), 300))
@@ -35,6 +36,15 @@ pub fn wording(label: &str, occasion: Occasion, message: &str) -> (String, Strin
 impl Notifier {
     pub fn pids(&self, now: Instant) -> impl Iterator<Item = u32> {
         self.recent.iter().filter(move |(_, since)| now < *since + SPARED_FOR).map(|(pid, _)| *pid)
+    }
+
+    /// Whether a process with these ancestors was started by a notifier.
+    pub fn is_among(&self, lineage: &[u32]) -> bool {
+        let is_notifier = |pid: u32| {
+            self.recent.iter().any(|(known, _)| *known == pid)
+                && tree::variable(pid, AGENT_VARIABLE).is_none()
+        };
+        lineage.windows(2).any(|pair| pair[1] == std::process::id() && is_notifier(pair[0]))
     }
 
     /// Many machines have no desktop, so a failure here is no news.

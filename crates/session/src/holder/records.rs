@@ -5,8 +5,9 @@ use std::io;
 use std::path::PathBuf;
 
 use aye_pilot::{Pilot, Ticket};
+use aye_proto::guard::Decider;
 use aye_proto::text::{beginning, one_line, printable};
-use aye_proto::{Event, Launch, Record, State};
+use aye_proto::{Event, Launch, Record, State, status};
 use aye_store::{AgentFolder, Entry, EntryError, Home, Journal, TextLog, Trouble};
 use jiff::Timestamp;
 
@@ -18,6 +19,7 @@ pub struct Records {
     written: Record,
     entry: Entry,
     journal: Journal,
+    audit: Journal,
     pub text: TextLog,
     pub folder: AgentFolder,
     /// For the text, and for all the rest.
@@ -50,6 +52,8 @@ impl Records {
             has_turns: comeback.conversation.is_some(),
             conversation: comeback.conversation,
             read_only: comeback.read_only,
+            protection: String::new(),
+            confined: false,
             queued: 0,
             pipe: None,
             branch: launch.worktree.as_ref().map(|worktree| worktree.branch.clone()),
@@ -63,6 +67,7 @@ impl Records {
             record,
             entry,
             journal,
+            audit: Journal::audit(&folder),
             text,
             folder,
             troubles: Default::default(),
@@ -118,6 +123,14 @@ impl Records {
                 let _ = self.text.keep_screen(&pilot.unlogged());
             }
             Event::Exited { status, .. } => (record.exit_status, record.pipe) = (Some(*status), None),
+            Event::Decided(decision) => {
+                let written = self.audit.append(line);
+                self.check(written);
+                // Everyday approvals would soon push every other event out of the journal.
+                if decision.allowed && decision.by == Decider::Guard {
+                    return;
+                }
+            }
             _ => {}
         }
         let written = self.journal.append(line);
@@ -147,8 +160,29 @@ impl Records {
         }
     }
 
+    /// For a launch that was refused before its CLI started.
+    pub fn take_back(mut self, home: &Home, has_run_before: bool) {
+        (self.record.state, self.record.exit_status, self.record.pipe) =
+            (State::Exited, Some(status::USAGE), None);
+        self.record.why = "it could not be protected".into();
+        let _ = self.entry.update(&self.record);
+        let (id, has_worktree) = (self.record.id.clone(), self.folder.worktree().exists());
+        self.retire();
+        if !has_run_before && !has_worktree {
+            let _ = home.forget(&id);
+        }
+    }
+
     pub fn retire(self) {
         let _ = std::fs::remove_dir_all(self.folder.run());
+        // Only if no worktree is left in it.
+        let _ = self
+            .folder
+            .confinement()
+            .ok()
+            .flatten()
+            .filter(|it| it.nest.ends_with(format!("of-{}", self.record.id)))
+            .map(|it| std::fs::remove_dir(it.nest));
         self.entry.retire();
     }
 }

@@ -17,6 +17,7 @@ use crate::account::Fingerprint;
 pub enum Awaited {
     Reply(Ticket),
     Rest { bg_wait: Duration },
+    Gate(Ticket),
     Choice,
     Start,
     End,
@@ -41,8 +42,11 @@ impl Requests {
         self.last_ticket
     }
 
-    pub fn forget(&mut self, token: Token) {
-        self.waiting.retain(|(other, _)| *other != token);
+    /// Returns the acts that it had waited at the gate with.
+    pub fn forget(&mut self, token: Token) -> Vec<Ticket> {
+        let gone = self.waiting.extract_if(.., |(other, _)| *other == token);
+        gone.filter_map(|(_, awaited)| if let Awaited::Gate(ticket) = awaited { Some(ticket) } else { None })
+            .collect()
     }
 }
 

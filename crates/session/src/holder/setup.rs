@@ -8,7 +8,7 @@ use std::time::Instant;
 use aye_pilot::profile::Library;
 use aye_pilot::{Audience, Pilot};
 use aye_proto::wire::{self, Client, Decoder, Frame, ToClient, ToHolder};
-use aye_proto::{Ending, Launch, Size, status};
+use aye_proto::{AgentId, Ending, Launch, Size, status};
 use aye_store::{EntryError, Home, TextReader};
 use aye_sys::pty::Pty;
 use aye_sys::reactor::Reactor;
@@ -20,15 +20,16 @@ use super::link::{Link, Role};
 use super::logs::Logs;
 use super::records::Records;
 use super::requests::Awaited;
-use super::{Holder, Phase, READ_SIZE};
+use super::{Holder, Judge, Phase, Protection, READ_SIZE, nested};
 use crate::conversation::Finder;
 use crate::hooks;
+use crate::identity::Caller;
 
 /// The agent's screen when there is no terminal: tall, so that little of a reply is scrolled past.
 const UNSEEN_SIZE: Size = Size { columns: 120, rows: 60 };
 
-/// The whole life of a holder.
-pub fn run() -> io::Result<()> {
+/// The whole life of a holder. `inside` is the confined agent that asked for it, if one did.
+pub fn run(judge: Judge, inside: Option<AgentId>) -> io::Result<()> {
     let mut reactor = Reactor::new()?;
     let token = reactor.add(process::become_holder()?);
     let (mut decoder, mut buffer) = (Decoder::default(), vec![0; READ_SIZE]);
@@ -44,7 +45,7 @@ pub fn run() -> io::Result<()> {
             break (*launch, client);
         }
     };
-    let mut holder = match Holder::new(&mut reactor, token, launch, &client) {
+    let mut holder = match Holder::new(&mut reactor, token, launch, client, judge, inside) {
         Ok(holder) => holder,
         Err(error) => {
             let status = if matches!(error, EntryError::Io(_)) { status::FAILED } else { status::USAGE };
@@ -63,14 +64,21 @@ impl<'a> Holder<'a> {
     fn new(
         reactor: &'a mut Reactor,
         token: Token,
-        launch: Launch,
-        client: &Client,
+        mut launch: Launch,
+        mut client: Client,
+        judge: Judge,
+        inside: Option<AgentId>,
     ) -> Result<Self, EntryError> {
         let now = Instant::now();
         let home = Home::find().map_err(io::Error::other)?;
+        let inherited =
+            inside.map(|parent| nested::adopt(&mut launch, &mut client, &parent, &home)).transpose()?;
+        let client = &client;
         let profile = Rc::new(Library::new(home.profiles()).load(&launch.cli).map_err(io::Error::other)?);
         let terminal = if let Client::Terminal(terminal) = client { Some(terminal) } else { None };
         let size = terminal.map_or(UNSEEN_SIZE, |terminal| terminal.size);
+        let protection = Protection::new(judge, &launch, &profile, &home)?;
+        launch.policy.snapshots &= protection.is_in_git();
         let mut pilot =
             Pilot::new(Rc::clone(&profile), launch.policy.clone(), Audience::default(), size, now);
         pilot.prompt(launch.prompt.clone(), now);
@@ -107,9 +115,22 @@ impl<'a> Holder<'a> {
             account: Default::default(),
             has_had_a_turn: false,
             notifier: Default::default(),
-            launcher: Launcher { profile, launch, hooks: None, on_terminal: terminal.is_some() },
+            protection,
+            errands: Default::default(),
+            own_program: std::env::current_exe()?,
+            launcher: Launcher {
+                profile,
+                launch,
+                hooks: None,
+                on_terminal: terminal.is_some(),
+                confinement: None,
+            },
         };
         holder.terminals_changed(now);
+        // This process is not in the registry yet, so it is known by whoever started it.
+        let is_agent = terminal.is_some()
+            && matches!(Caller::of_this_process(&holder.home), Caller::Agent { id, .. } if id != holder.launcher.launch.id);
+        holder.links.iter_mut().for_each(|link| link.is_agent = is_agent);
         holder.detaching.into_iter().for_each(|token| holder.requests.add(token, Awaited::Start));
         match holder.register() {
             Err(EntryError::Io(error)) => {
@@ -135,6 +156,12 @@ impl<'a> Holder<'a> {
             }
             registered => registered?,
         }
+        if let Err(why) = holder.protect(inherited, now) {
+            holder.records.take().into_iter().for_each(|records| {
+                records.take_back(&holder.home, holder.launcher.launch.comeback.is_some())
+            });
+            return Err(EntryError::Unprotected(why));
+        }
         for ticket in holder.records.as_ref().map(|it| it.folder.left_in_the_queue()).unwrap_or_default() {
             holder.undelivered(ticket, "the holder was killed before it saw the message arrive".into(), now);
         }
@@ -153,7 +180,7 @@ impl<'a> Holder<'a> {
             self.pilot.recall(&String::from_utf8_lossy(&logged));
         }
         if launch.hooks {
-            *hooks = hooks::install(profile, &launch.args, &records.folder)?;
+            *hooks = hooks::install(profile, &launch.args, &self.protection.folder, &records.folder)?;
         }
         Ok(())
     }

@@ -3,16 +3,18 @@
 use std::time::Instant;
 
 use aye_pilot::Audience;
-use aye_proto::wire::{Terminal, ToClient, ToHolder};
+use aye_proto::wire::{Choice, Terminal, ToClient, ToHolder};
 use aye_proto::{Ending, Event, Size};
 use aye_screen::input::Key;
 use aye_sys::Token;
 
 use super::Holder;
 use super::link::{Link, Role};
+use crate::identity::Caller;
 
 const DETACH_KEY: u8 = b'\\' & 0x1f;
 const CTRL_C: u8 = 3;
+const ANSWER_KEYS: [(u8, Choice); 2] = [(b'y' & 0x1f, Choice::Approve), (b'n' & 0x1f, Choice::Deny)];
 const INTERRUPTED: i32 = 130;
 
 impl Holder<'_> {
@@ -23,7 +25,9 @@ impl Holder<'_> {
 
     pub(super) fn attach(&mut self, token: Token, size: Size, read_only: bool, now: Instant) {
         let role = if read_only { Role::ReadOnly } else { Role::Attached };
-        self.links.push(Link::new(self.reactor, token, &Terminal { size, device: None }, role, now));
+        let mut link = Link::new(self.reactor, token, &Terminal { size, device: None }, role, now);
+        link.is_agent = self.caller(token) != Caller::Person;
+        self.links.push(link);
         self.abandoned &= read_only;
         self.terminals_changed(now);
     }
@@ -32,12 +36,29 @@ impl Holder<'_> {
         let answers_queries = self.links.iter().position(Link::is_active) == Some(index);
         let link = &mut self.links[index];
         let detach_key = (link.role != Role::Launcher).then_some(DETACH_KEY);
-        let hotkeys: Vec<u8> = self.launcher.launch.policy.pause_key.into_iter().chain(detach_key).collect();
+        let may_type =
+            link.role != Role::ReadOnly && !(link.is_agent && self.pilot.only_a_person_may_answer());
+        let answers = ANSWER_KEYS.into_iter().filter(|_| may_type && self.protection.takes_an_answer(now));
+        let hotkeys: Vec<u8> = self
+            .launcher
+            .launch
+            .policy
+            .pause_key
+            .into_iter()
+            .chain(detach_key)
+            .chain(answers.clone().map(|(key, _)| key))
+            .collect();
         let mut input = link.scanner.scan(keys, &hotkeys);
         let detaches = detach_key.is_some_and(|key| input.keys.contains(&Key::Control(key)));
         input.keys.retain(|key| Some(*key) != detach_key.map(Key::Control));
+        if let Some((key, choice)) =
+            answers.into_iter().find(|(key, _)| input.keys.contains(&Key::Control(*key)))
+        {
+            input.keys.retain(|other| *other != Key::Control(key));
+            self.pilot.choose(&choice).err().into_iter().for_each(|why| link.flash(&why, now));
+        }
         // Every terminal answers a query, and the agent must get one answer.
-        if link.role != Role::ReadOnly && (answers_queries || !input.keys.is_empty()) {
+        if may_type && (answers_queries || !input.keys.is_empty()) {
             if self.pid.is_some() {
                 self.pilot.input(input, now);
             } else if input.keys.contains(&Key::Control(CTRL_C)) {

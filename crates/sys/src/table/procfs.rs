@@ -14,7 +14,8 @@ pub fn living() -> Vec<(u32, u32)> {
     pids.filter_map(|pid| Some((pid, parent(pid)?))).collect()
 }
 
-fn parent(pid: u32) -> Option<u32> {
+/// `None` for a process that has ended, and 0 for the first.
+pub fn parent(pid: u32) -> Option<u32> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The name comes first, and may hold spaces and parentheses.
     let stat = String::from_utf8_lossy(&stat);
@@ -33,6 +34,15 @@ pub fn with_variable(assignment: &str) -> Vec<u32> {
         environment.split(|byte| *byte == 0).any(|entry| entry == assignment.as_bytes())
     };
     living().into_iter().map(|(pid, _)| pid).filter(carries).collect()
+}
+
+/// As it was when the process began.
+pub fn variable(pid: u32, name: &str) -> Option<String> {
+    let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
+    let value = environment
+        .split(|byte| *byte == 0)
+        .find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+    String::from_utf8(value?.to_vec()).ok()
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {

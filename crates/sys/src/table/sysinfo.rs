@@ -33,6 +33,27 @@ pub fn with_variable(assignment: &str) -> Vec<u32> {
     system.processes().values().filter(carries).map(|process| process.pid().as_u32()).collect()
 }
 
+fn about<T>(pid: u32, detail: ProcessRefreshKind, read: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, detail);
+    read(system.process(pid)?)
+}
+
+/// `None` for a process that has ended, and 0 for the first.
+pub fn parent(pid: u32) -> Option<u32> {
+    about(pid, ProcessRefreshKind::nothing(), |process| Some(process.parent().map_or(0, Pid::as_u32)))
+}
+
+/// As it was when the process began.
+pub fn variable(pid: u32, name: &str) -> Option<String> {
+    about(pid, ProcessRefreshKind::nothing().with_environ(UpdateKind::Always), |process| {
+        process
+            .environ()
+            .iter()
+            .find_map(|entry| Some(entry.to_str()?.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    })
+}
+
 /// Empty on Windows, which has no `lsof`.
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
     let Ok(output) = Command::new("lsof").args(["-Fn", "-p", &pid.to_string()]).output() else {

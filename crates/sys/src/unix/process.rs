@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use rustix::process;
 
@@ -33,6 +33,14 @@ pub fn become_holder() -> io::Result<Stream> {
     rustix::stdio::dup2_stdin(&null)?;
     rustix::stdio::dup2_stdout(&null)?;
     Ok(link)
+}
+
+/// Starts `command`. Returns its pid and the pipes to it, which close when it ends.
+pub fn piped(command: &mut Command) -> io::Result<(u32, Stream)> {
+    // The holder reaps all of its children in one place. Their own group keeps Ctrl+C and Ctrl+Z from them.
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn()?;
+    let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok((child.id(), Stream::from_halves(output.into(), input.into())?))
 }
 
 /// Runs `command` in place of this process. Returns its exit status only where that cannot be done.

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -14,7 +15,7 @@ use signal_hook::low_level::pipe;
 
 use crate::socket::Listener;
 use crate::terminal::is_raw;
-use crate::{Token, Wake};
+use crate::{Peer, Token, Wake};
 
 pub struct Stream {
     reader: OwnedFd,
@@ -136,6 +137,18 @@ impl Reactor {
             let written = if stream.backlog.is_empty() { stream.try_write(bytes) } else { 0 };
             stream.backlog.extend(&bytes[written..]);
         }
+    }
+
+    pub fn peer(&mut self, token: Token) -> Peer {
+        self.stream(token).map_or(Peer::Unknown, |stream| crate::socket::peer(stream.reader.as_fd()))
+    }
+
+    /// Gives a connection up, as the input and the output of another process.
+    pub fn hand_over(&mut self, token: Token) -> io::Result<[Stdio; 2]> {
+        let connection = &self.stream(token).ok_or(io::ErrorKind::NotConnected)?.reader;
+        let halves = [connection.try_clone()?.into(), connection.try_clone()?.into()];
+        self.close(token);
+        Ok(halves)
     }
 
     pub fn backlog(&mut self, token: Token) -> usize {

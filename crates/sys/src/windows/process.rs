@@ -3,7 +3,7 @@
 use std::io;
 use std::os::windows::io::AsHandle;
 use std::os::windows::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 
 use windows_sys::Win32::System::LibraryLoader::{LOAD_LIBRARY_SEARCH_SYSTEM32, SetDefaultDllDirectories};
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
@@ -26,6 +26,13 @@ pub fn become_holder() -> io::Result<Stream> {
     let reader = std::fs::File::from(io::stdin().as_handle().try_clone_to_owned()?);
     let writer = std::fs::File::from(io::stdout().as_handle().try_clone_to_owned()?);
     Ok(Stream::from_halves(Box::new(reader), Box::new(writer)))
+}
+
+/// Starts `command`. Returns its pid and the pipes to it, which close when it ends.
+pub fn piped(command: &mut Command) -> io::Result<(u32, Stream)> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok((child.id(), Stream::from_halves(Box::new(output), Box::new(input))))
 }
 
 /// Runs `command` to its end, since Windows cannot replace a process.

@@ -2,24 +2,26 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, Read, Write};
+use std::process::Stdio;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use crate::socket::Listener;
-use crate::{Token, Wake};
+use crate::{Peer, Token, Wake};
 
 const CHUNK: usize = 4096;
 
 pub struct Stream {
     reader: Box<dyn Read + Send>,
     writer: Box<dyn Write + Send>,
+    pub(crate) peer: Peer,
 }
 
 impl Stream {
     pub(crate) fn from_halves(reader: Box<dyn Read + Send>, writer: Box<dyn Write + Send>) -> Self {
-        Self { reader, writer }
+        Self { reader, writer, peer: Peer::Unknown }
     }
 }
 
@@ -45,6 +47,7 @@ struct Threads {
     permits: Sender<()>,
     paused: bool,
     permit_owed: bool,
+    peer: Peer,
 }
 
 pub struct Reactor {
@@ -63,7 +66,7 @@ impl Reactor {
         Waker(self.news.0.clone())
     }
 
-    pub fn add(&mut self, Stream { mut reader, mut writer }: Stream) -> Token {
+    pub fn add(&mut self, Stream { mut reader, mut writer, peer }: Stream) -> Token {
         self.next_token += 1;
         let token = Token(self.next_token);
         let (permits, permitted) = channel();
@@ -93,8 +96,10 @@ impl Reactor {
                 }
             }
         });
-        self.streams
-            .insert(token, Threads { backlog, more_to_write, permits, paused: false, permit_owed: false });
+        self.streams.insert(
+            token,
+            Threads { backlog, more_to_write, permits, paused: false, permit_owed: false, peer },
+        );
         token
     }
 
@@ -120,6 +125,15 @@ impl Reactor {
 
     pub fn write(&mut self, token: Token, bytes: &[u8]) {
         self.with_backlog(token, |backlog| backlog.extend(bytes));
+    }
+
+    pub fn peer(&mut self, token: Token) -> Peer {
+        self.streams.get(&token).map_or(Peer::Unknown, |stream| stream.peer)
+    }
+
+    /// Only a confined agent needs that, and Windows has none.
+    pub fn hand_over(&mut self, _: Token) -> io::Result<[Stdio; 2]> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     pub fn backlog(&mut self, token: Token) -> usize {

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use interprocess::TryClone;
-use interprocess::local_socket::traits::{Listener as _, Stream as _};
+use interprocess::local_socket::traits::{Listener as _, Stream as _, StreamCommon as _};
 use interprocess::local_socket::{self, GenericNamespaced, ListenerOptions, Name, ToNsName};
 
+use crate::Peer;
 use crate::reactor::Stream;
 
 pub type Connection = local_socket::Stream;
@@ -26,7 +27,10 @@ impl Listener {
     pub(crate) fn accept(&self) -> io::Result<Stream> {
         let reader = self.0.accept()?;
         let writer = reader.try_clone()?;
-        Ok(Stream::from_halves(Box::new(reader), Box::new(writer)))
+        let pid = reader.peer_creds().ok().and_then(|peer| peer.pid());
+        let mut stream = Stream::from_halves(Box::new(reader), Box::new(writer));
+        stream.peer = pid.map_or(Peer::Unknown, Peer::Process);
+        Ok(stream)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! - `@say{text}` replies, and `@run{command}` runs a shell command on its own terminal.
 //! - `@ask{command}` asks permission first, and `@menu{}` opens a menu that no rule knows.
+//! - `@gated{command}` runs the hook before a tool first, and logs a refusal.
 //!
 //! `FAKE_START` is a shell command to run before it draws. It writes what happens to `FAKE_LOG`.
 
@@ -15,6 +16,8 @@ use serde_json::{Value, json};
 const MODES_ON: &str = "\x1b[?1049h\x1b[?2004h\x1b[?1000h\x1b[?1006h\x1b[>1u\x1b[?25l";
 const MODES_OFF: &str = "\x1b[?25h\x1b[<u\x1b[?1006l\x1b[?1000l\x1b[?2004l\x1b[?1049l";
 const RULE: &str = "────────────────────────────────────────";
+
+const DASHES: &str = "╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌";
 
 enum Key {
     Text(Vec<u8>),
@@ -38,6 +41,20 @@ fn show(text: &str) {
 
 fn shell(command: &str) {
     Command::new("bash").args(["-c", command]).status().unwrap();
+}
+
+fn passes_the_hook(command: &str) -> bool {
+    let file = std::env::args().skip_while(|arg| arg != "--settings").nth(1).unwrap();
+    let settings: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    let hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
+    let told = json!({"tool_name": "Bash", "tool_input": {"command": command}}).to_string();
+    let output =
+        Command::new("sh").args(["-c", &format!("printf %s \"$0\" | {hook}"), &told]).output().unwrap();
+    let is_blocked = output.status.code() == Some(2) && !output.stderr.is_empty();
+    if is_blocked {
+        log(&json!({"event": "blocked", "why": String::from_utf8_lossy(&output.stderr)}));
+    }
+    !is_blocked
 }
 
 fn read_until(mut is_end: impl FnMut(&[u8]) -> bool) -> Vec<u8> {
@@ -103,13 +120,18 @@ impl Agent {
             format!("❯ {}\n", aye_proto::text::ending(&aye_proto::text::one_line(prompt), 15));
         let mut reply = "ok";
         for (verb, argument) in directives(prompt) {
-            let asks = || self.menu(&format!("{argument}\n Do you want to proceed?"), ["Yes", "No"]);
+            let asks = || {
+                self.menu(
+                    &format!("Bash command\n{DASHES}\n {argument}\n{DASHES}\n Do you want to proceed?"),
+                    ["Yes", "No"],
+                )
+            };
             let runs = verb == "run" || verb == "ask" && asks() == "Yes";
             if verb == "menu" {
                 self.menu("Which way?", ["Left", "Right"]);
             }
             self.draw("", "esc to interrupt");
-            if runs {
+            if runs || verb == "gated" && passes_the_hook(argument) {
                 shell(argument);
             } else if verb == "say" {
                 reply = argument;

@@ -102,6 +102,10 @@ impl Api {
                 "type": "message", "id": id("msg"), "role": "assistant", "status": "completed",
                 "content": [{"type": "output_text", "text": text, "annotations": []}],
             }),
+            (Self::Responses, Step::Call(name, Value::String(input))) => json!({
+                "type": "custom_tool_call", "id": id("ctc"), "call_id": id("call"), "status": "completed",
+                "name": name, "input": input,
+            }),
             (Self::Responses, Step::Call(name, input)) => json!({
                 "type": "function_call", "id": id("fc"), "call_id": id("call"), "status": "completed",
                 "name": name, "arguments": input.to_string(),

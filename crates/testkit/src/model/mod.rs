@@ -4,7 +4,7 @@
 //!
 //! - `@say{text}` replies with text, and `@run{command}` calls the CLI's own shell tool.
 //! - `@rows{N}` replies with N numbered rows, which the prompt itself does not hold.
-//! - `@tool{Name json}` calls any tool that the CLI offers.
+//! - `@tool{Name json}` calls any tool that the CLI offers, and `@patch{text}` Codex's tool for edits.
 //! - `@fail{kind}` refuses the request, as for `credits`, `auth`, `overloaded` or `limit`.
 //!
 //! A prompt with no directive gets "ok".
@@ -34,6 +34,8 @@ pub struct Request {
     pub said: Vec<String>,
     /// How many tool results follow the newest prompt.
     pub results: usize,
+    /// The whole request.
+    pub body: String,
     newest: Vec<String>,
 }
 
@@ -118,7 +120,7 @@ async fn serve(State(log): State<Log>, method: Method, uri: Uri, body: Bytes) ->
     let script = request.newest.iter().rfind(|text| !directives(text).is_empty()).filter(|_| shell.is_some());
     let script = directives(script.map_or("", String::as_str));
     if shell.is_some() {
-        log.lock().unwrap().push(request.clone());
+        log.lock().unwrap().push(Request { body: body.to_string(), ..request.clone() });
     }
     if let Some((_, kind)) = script.iter().find(|(verb, _)| *verb == "fail") {
         let (status, error) = api.failure(kind);
@@ -140,7 +142,7 @@ fn newest_turn(items: &[Item]) -> Request {
             .filter_map(|item| if let Item::User(text) = item { Some(text.clone()) } else { None })
             .collect()
     };
-    let mut request = Request { said: texts(items), results: 0, newest: Vec::new() };
+    let mut request = Request { said: texts(items), results: 0, body: String::new(), newest: Vec::new() };
     for block in items.rsplit(|item| matches!(item, Item::Assistant)).filter(|block| !block.is_empty()) {
         request.newest = texts(block);
         if request.newest.len() == block.len()
@@ -161,6 +163,7 @@ fn next_steps(script: &[(&str, &str)], mut answered: usize, shell: Option<&(Stri
             ("run", Some((name, schema))) => {
                 Step::Call(name.clone(), shell_arguments(argument, &schema["properties"]))
             }
+            ("patch", _) => Step::Call("apply_patch".into(), argument.replace("\\n", "\n").into()),
             ("tool", _) => {
                 let (name, arguments) = argument.split_once(' ').unwrap_or((argument, "{}"));
                 Step::Call(name.into(), serde_json::from_str(arguments).unwrap())

@@ -7,13 +7,16 @@ pub mod prompt;
 mod start;
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use aye_pilot::args::{is_direct, skips_permissions, take_prompt};
 use aye_pilot::profile::{Args, Library, Profile};
-use aye_proto::{AgentId, Launch, Policy};
+use aye_proto::{AgentId, Launch, Policy, Sandbox};
 use aye_session::environment::{self, Unset};
+use aye_session::ground::real;
 use aye_store::{Home, Settings, prune};
 
+use super::guard::checked_ground;
 use crate::failure::Failure;
 use options::{Parted, part};
 pub use start::{announce, detach};
@@ -46,6 +49,9 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
     }
 
     check_variables(&profile)?;
+    let allow_write: Vec<PathBuf> = options.allow_write.iter().map(|path| real(path)).collect();
+    let ground = checked_ground(&std::env::current_dir()?, &allow_write, &home, &settings)?;
+    let sandbox = (options.sandbox || options.no_sandbox).then_some(options.sandbox).or(settings.sandbox);
     let launch = Launch {
         id: AgentId::random()?,
         name: options.name.clone(),
@@ -67,8 +73,11 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
             bg_wait: options.bg_wait.unwrap_or(settings.bg_wait),
             restart: settings.restart && !options.no_restart,
             trust: options.trust,
+            guard: options.guard.unwrap_or(settings.guard),
             ..settings.policy()
         },
+        sandbox: Sandbox { wanted: sandbox, allow_write },
+        variables: Vec::new(),
         notify: settings.notify(),
         log_file: options.log_file.as_ref().map(|path| files::log("--log-file", path)).transpose()?,
         event_log: options.event_log.as_ref().map(|path| files::log("--event-log", path)).transpose()?,
@@ -77,7 +86,7 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
         comeback: None,
     };
     if is_direct {
-        return start::directly(&profile, launch, &options);
+        return start::directly(&profile, launch, &options, &ground, &home);
     }
     if prune::is_due(&home) {
         // Tidying up is no reason to fail a launch.

@@ -37,6 +37,18 @@ pub struct Options {
     /// Pass the CLI's own flag for skipping permission dialogs
     #[arg(short, long)]
     pub yes: bool,
+    /// Whether the guard holds what cannot be undone [default: on]
+    #[arg(long, value_name = "on|off", value_parser = aye_store::switch)]
+    pub guard: Option<bool>,
+    /// Let it write only in the project, temporary folders, caches and its own state
+    #[arg(long, overrides_with = "no_sandbox")]
+    pub sandbox: bool,
+    /// Do without the sandbox even if the guard sees only some commands
+    #[arg(long)]
+    pub no_sandbox: bool,
+    /// Let it write in PATH too, past the guard and the sandbox
+    #[arg(long, value_name = "PATH")]
+    pub allow_write: Vec<PathBuf>,
     /// Trust the folder even if that runs hooks which the repository ships
     #[arg(long)]
     pub trust: bool,
@@ -111,7 +123,10 @@ pub fn part(words: &[String], rules: &Args) -> Parted {
     while let Some(word) = words.next() {
         let (name, attached) =
             word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
-        match own_flag(name).filter(|_| is_flag(word) && (detaches || name != "--json")) {
+        let value = attached.or(words.as_slice().first().map(String::as_str));
+        let is_theirs =
+            rules.shared.get(name).is_some_and(|values| values.iter().any(|it| Some(it.as_str()) == value));
+        match own_flag(name).filter(|_| is_flag(word) && !is_theirs && (detaches || name != "--json")) {
             Some(takes_value) => {
                 let next = if takes_value && attached.is_none() { words.next() } else { None };
                 if let Some(value) = attached.or(next.map(String::as_str)).filter(|_| name == "--cli-arg") {

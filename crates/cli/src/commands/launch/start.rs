@@ -3,21 +3,30 @@
 use std::io::{self, IsTerminal};
 use std::process::Command;
 
+use aye_pilot::args::{for_sandbox, skips_permissions};
 use aye_pilot::profile::Profile;
-use aye_proto::{AgentId, Ending, Launch};
+use aye_proto::guard::Ground;
+use aye_proto::{AgentId, Ending, Launch, Record};
 use aye_session::client::Told;
-use aye_session::environment;
-use aye_session::launch::{self, LatePrompt};
-use aye_store::{Home, Settings, worktree};
-use aye_sys::Program;
+use aye_session::launch::{self, LatePrompt, Origin};
+use aye_session::protection::Sight;
+use aye_session::{confinement, environment};
+use aye_store::{Confinement, Home, Settings, worktree};
+use aye_sys::{Program, sandbox};
 
 use super::options::Options;
 use super::{needs_variable, prompt};
 use crate::failure::Failure;
-use crate::ui;
+use crate::{fleet, ui};
 
 /// A headless run or a housekeeping command has no dialogs, and must never be run twice.
-pub fn directly(profile: &Profile, launch: Launch, options: &Options) -> Result<i32, Failure> {
+pub fn directly(
+    profile: &Profile,
+    launch: Launch,
+    options: &Options,
+    ground: &Ground,
+    home: &Home,
+) -> Result<i32, Failure> {
     let cause = format!("these arguments run {} without its interface", profile.name);
     if options.detach || options.worktree.is_some() {
         return Err(Failure::usage(format!("{cause}, so there is no agent to detach or give a worktree"))
@@ -30,8 +39,30 @@ pub fn directly(profile: &Profile, launch: Launch, options: &Options) -> Result<
         environment::of_launch(profile, &launch).map_err(|unset| needs_variable(profile, &unset))?;
     // It is no agent, and stays part of the one that ran it.
     env.retain(|(name, _)| name != environment::AGENT_VARIABLE);
-    let argv = launch.command.into_iter().chain(launch.args).chain(launch.prompt).collect();
-    let replaced = aye_sys::process::replace_with(&mut Program { argv, env }.command());
+    // Aye approves nothing here, so only a CLI that is told not to ask needs more than its own care.
+    let is_unchecked =
+        launch.policy.guard && skips_permissions(&launch.args, &profile.args) && own_sandbox(home).is_none();
+    let sight = if is_unchecked { Sight::Nothing } else { Sight::Off };
+    let confined = sight.needs_sandbox(launch.sandbox.wanted, sandbox::obstacle).map_err(Failure::usage)?;
+    let confinement = confined
+        .then(|| confinement::plan(ground, profile, &launch.id, home))
+        .transpose()
+        .map_err(Failure::usage)?;
+    if let Some(confinement) = &confinement {
+        ui::note(&Sight::Nothing.describe(true));
+        env.extend(confinement.temporary.clone().map(|folder| ("TMPDIR".into(), Some(folder.into()))));
+    }
+    let for_sandbox = if confinement.is_some() { for_sandbox(&launch.args, profile) } else { &[] };
+    let argv = launch
+        .command
+        .into_iter()
+        .chain(for_sandbox.iter().cloned())
+        .chain(launch.args)
+        .chain(launch.prompt)
+        .collect();
+    let replaced = aye_sys::process::replace_with(
+        &mut Program { argv, env, writable: confinement.map(|it| it.writable) }.command(),
+    );
     replaced.map_err(|error| Failure::new(format!("cannot run {}: {error}", profile.name)))
 }
 
@@ -55,6 +86,7 @@ pub fn in_a_holder(
             &std::env::current_dir()?,
             branch.as_ref().unwrap_or(&fresh),
             &settings.worktree_copy,
+            own_sandbox(home).map(|(_, confinement)| confinement.nest).as_deref(),
         );
         let (worktree, folder) = made.map_err(|error| {
             worktree::take_back(home, &id);
@@ -80,8 +112,17 @@ pub fn in_a_holder(
     status
 }
 
-/// The command that makes this program a holder, in the present folder.
-fn hold(home: &Home) -> io::Result<Command> {
+/// The agent in whose sandbox this command runs.
+fn own_sandbox(home: &Home) -> Option<(Record, Confinement)> {
+    let agent = home.agent(&environment::caller()?).filter(|agent| agent.confined && agent.is_alive())?;
+    home.agent_folder(&agent.id).confinement().ok()?.map(|confinement| (agent, confinement))
+}
+
+/// Where a holder in the present folder comes from.
+fn origin(home: &Home) -> Result<Origin, Failure> {
+    if let Some((agent, _)) = own_sandbox(home) {
+        return fleet::with(home, &agent, "start an agent from", |remote| Ok(Origin::Parent(remote)));
+    }
     let mut hold = Command::new(std::env::current_exe()?);
     // A relative AYE_HOME would mean another folder there, and so would PWD.
     if std::env::var_os("AYE_HOME").is_some() {
@@ -93,11 +134,11 @@ fn hold(home: &Home) -> io::Result<Command> {
         hold.env("PWD", here);
     }
     hold.arg("hold");
-    Ok(hold)
+    Ok(Origin::Own(hold))
 }
 
 pub fn detach(launch: Launch, home: &Home) -> Result<(), Failure> {
-    launch::detached(launch, hold(home)?, |note| ui::note(&note))?.map_err(Failure::of_ending)
+    launch::detached(launch, origin(home)?, |note| ui::note(&note))?.map_err(Failure::of_ending)
 }
 
 /// Prints the id of an agent that has started.
@@ -120,10 +161,11 @@ fn attend(launch: Launch, skills: Option<String>, home: &Home) -> Result<i32, Fa
             prompt.map_err(|failure| Ending::quiet(failure.report()))
         })
     });
-    let ending = launch::attended(home, launch, hold(home)?, on_terminal, late_prompt, |told| match told {
-        Told::Result(text) => ui::out(&text),
-        Told::Note(text) => ui::note(&text),
-    })?;
+    let ending =
+        launch::attended(home, launch, origin(home)?, on_terminal, late_prompt, |told| match told {
+            Told::Result(text) => ui::out(&text),
+            Told::Note(text) => ui::note(&text),
+        })?;
     ending.reason.iter().for_each(|reason| ui::note(reason));
     Ok(ending.status)
 }

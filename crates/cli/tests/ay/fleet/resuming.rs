@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::AY;
 
 fn start_number(lab: &Lab, number: usize) -> Value {
-    until("a start", || lab.entries("fake.jsonl", "start").into_iter().nth(number))
+    until("a start", || lab.entries("tmp/fake.jsonl", "start").into_iter().nth(number))
 }
 
 fn args_of(start: &Value) -> String {

@@ -1,0 +1,34 @@
+//! `ay gate`: what an agent CLI runs before each tool and each prompt.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use aye_proto::wire::MAX_PAYLOAD;
+use aye_session::hooks;
+use aye_session::remote::RemoteError;
+
+/// With this status and a reason on stderr, a CLI leaves the tool unrun and tells its model why.
+const BLOCKED: i32 = 2;
+
+/// Ask the agent's holder whether an act may go ahead
+#[derive(clap::Args)]
+pub struct Args {
+    socket: PathBuf,
+}
+
+pub fn run(args: &Args) -> i32 {
+    let mut told = Vec::new();
+    let read = io::stdin().take(MAX_PAYLOAD as u64).read_to_end(&mut told).map_err(RemoteError::from);
+    let why = match read.and_then(|_| hooks::ask(&args.socket, &told)) {
+        Ok(()) => return 0,
+        Err(RemoteError::Refused(why)) => why,
+        Err(_) if told.len() == MAX_PAYLOAD => {
+            "This is over the 16 MiB that Aye's guard can judge. Do it in parts.".into()
+        }
+        Err(error) => format!(
+            "Aye's guard could not be asked ({error}), so nothing can run. Stop here, and tell your user."
+        ),
+    };
+    let _ = writeln!(io::stderr(), "{why}");
+    BLOCKED
+}
