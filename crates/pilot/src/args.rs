@@ -73,6 +73,16 @@ pub fn is_direct(words: &[String], rules: &Args) -> bool {
     items(words, rules).iter().any(|item| item.is_any(&rules.direct))
 }
 
+/// Of those, the ones that put the model to work.
+pub fn does_work(words: &[String], rules: &Args) -> bool {
+    items(words, rules).iter().any(|item| item.is_any(&rules.works)) || skips_permissions(words, rules)
+}
+
+/// The last flag would take a word after it as one more of its values.
+pub fn ends_in_a_list(words: &[String], rules: &Args) -> bool {
+    items(words, rules).last().is_some_and(|item| item.is_any(&rules.lists))
+}
+
 /// Parts the prompt from the CLI's arguments. A word that no flag takes is part of the prompt if
 /// `may_be_prompt` holds for its position.
 pub fn take_prompt(

@@ -12,6 +12,8 @@ use aye_sys::files;
 use crate::environment::expand_for;
 use crate::ground::real;
 
+const ANY_TOOL: &str = "*";
+
 /// `Err` says why the agent cannot be confined, and what to do about it.
 pub fn plan(ground: &Ground, profile: &Profile, id: &AgentId, home: &Home) -> Result<Confinement, String> {
     let git = ground.project.iter().filter_map(|project| git_folder(project));
@@ -31,11 +33,13 @@ pub fn plan(ground: &Ground, profile: &Profile, id: &AgentId, home: &Home) -> Re
         ));
     }
     let is_safe = |path: &PathBuf| !ground.home.starts_with(path) && !ground.aye_home.starts_with(path);
-    let caches = profile
-        .sandbox
-        .caches
-        .iter()
-        .filter_map(|cache| existing(cache, profile, |path| fs::create_dir(path)));
+    let is_installed = |tool: &str| tool == ANY_TOOL || which::which(tool).is_ok();
+    let caches = profile.sandbox.caches.iter().flat_map(|(tool, caches)| {
+        let is_wanted = is_installed(tool);
+        caches.iter().filter_map(move |cache| {
+            existing(cache, profile, |path| if is_wanted { fs::create_dir_all(path) } else { Ok(()) })
+        })
+    });
     writable.extend(ground.temporary.iter().cloned().chain(caches).filter(is_safe));
 
     let cannot = |path: &Path, error| format!("cannot make {}: {error}", path.display());

@@ -20,6 +20,6 @@ pub use home::{Home, NoHome};
 pub use journal::{Follower, Journal};
 pub use project_settings::{PROJECT_FILE, ProjectSettings};
 pub use registry::{Entry, EntryError};
-pub use settings::{MAX_GUARD_WAIT, Settings, SettingsError, switch};
+pub use settings::{MAX_GUARD_WAIT, Settings, SettingsError};
 pub use sink::{Sink, Trouble};
 pub use text_log::{TextLog, TextReader};

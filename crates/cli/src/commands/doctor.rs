@@ -11,6 +11,7 @@ use aye_pilot::profile::{Library, Profile};
 use aye_proto::text::{ending, one_line, printable};
 use aye_proto::{AgentId, status};
 use aye_session::environment;
+use aye_session::identity::Caller;
 use aye_store::{Home, Settings};
 use aye_sys::{Program, files};
 use serde::Serialize;
@@ -59,10 +60,11 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         running.into_iter().filter_map(|thread| thread.join().ok()).collect()
     });
     let settings = Settings::load(home).err().map(Failure::from);
-    let unwritable = try_writing(home).err().map(|error| {
-        Failure::new(format!("cannot write in {}: {error}", home.path().display()))
-            .with_hint("Free some space, or set AYE_HOME.")
-    });
+    let unwritable =
+        try_writing(home).err().filter(|_| !Caller::of_this_process(home).is_confined()).map(|error| {
+            Failure::new(format!("cannot write in {}: {error}", home.path().display()))
+                .with_hint("Free some space, or set AYE_HOME.")
+        });
     let problems = [settings, unwritable].iter().flatten().map(in_words).collect();
     let findings = Findings {
         version: env!("CARGO_PKG_VERSION"),

@@ -45,11 +45,12 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         words => shlex::try_join(words.iter().map(String::as_str)).map_err(Failure::usage)?,
     };
     let here = std::env::current_dir()?;
-    let verdict = aye_guard::judge(
-        &Act::Command(line),
-        &here,
-        &checked_ground(&here, &[], home, &Settings::load(home)?)?,
-    );
+    let settings = Settings::load(home)?;
+    let ignored = survey(&here, &[], home, &settings)?.ignored;
+    if !ignored.is_empty() {
+        ui::note(&format!("{PROJECT_FILE} can only tighten, so this is ignored: {}", ignored.join(", ")));
+    }
+    let verdict = aye_guard::judge(&Act::Command(line), &here, &checked_ground(&here, &[], home, &settings)?);
     let (word, style) = if verdict.ruling == Ruling::Allow { ("allow", GOOD) } else { ("hold", WARN) };
     match json {
         true => ui::json(&json!({"verdict": word, "reason": verdict.reason})),

@@ -73,34 +73,48 @@ impl Judged {
 }
 
 impl Pilot {
-    /// A hook waits before a tool, or with `None` before a prompt. `Action::Gate` answers it.
-    pub fn gate(&mut self, ticket: Ticket, judged: Option<Judged>, now: Instant) {
+    /// A hook waits before a prompt. `Action::Gate` answers it.
+    pub fn gate_prompt(&mut self, ticket: Ticket, prompt: Option<&str>) {
+        self.flight.watch.has_heard_the_hook = true;
+        self.snapshot_the_turn(prompt);
+        if self.gate_holds_every_tool() {
+            self.actions.push(Action::Gate(ticket, Ok(())));
+        } else {
+            self.flight.watch.cleared.push(ticket);
+            self.open_the_gate();
+        }
+    }
+
+    /// Then a snapshot can be taken while the model thinks.
+    pub(super) fn gate_holds_every_tool(&self) -> bool {
+        self.profile.guard.sees_all && self.flight.watch.has_heard_the_hook
+    }
+
+    /// A hook waits before a tool. `Action::Gate` answers it.
+    pub fn gate(&mut self, ticket: Ticket, judged: Judged, now: Instant) {
         let watch = &mut self.flight.watch;
-        (watch.has_heard_the_hook, watch.person_has_allowed) = (true, false);
-        watch.hook_sees_tools |= judged.is_some();
-        if judged.is_none() || self.turns.is_under_way() {
+        (watch.has_heard_the_hook, watch.hook_sees_tools, watch.person_has_allowed) = (true, true, false);
+        if self.turns.is_under_way() {
             self.snapshot_the_turn(None);
         }
-        match judged {
-            Some(judged) if judged.verdict.ruling == Ruling::Hold && !self.guard_wait().is_zero() => {
-                self.flight.watch.held.push_back(Call { ticket, judged, since: now });
+        match judged.verdict.ruling {
+            Ruling::Hold if self.guard_wait().is_zero() => {
+                self.decide(ticket, &judged, false, Decider::Nobody)
             }
-            Some(judged) => {
-                let by = if judged.verdict.ruling == Ruling::Hold { Decider::Nobody } else { Decider::Guard };
-                self.decide(ticket, &judged, judged.verdict.ruling == Ruling::Allow, by);
-            }
-            None => self.flight.watch.cleared.push(ticket),
+            Ruling::Hold => self.flight.watch.held.push_back(Call { ticket, judged, since: now }),
+            ruling => self.decide(ticket, &judged, ruling == Ruling::Allow, Decider::Guard),
         }
         self.open_the_gate();
         self.stale = true;
     }
 
     /// The hook has stopped waiting, as when its turn was interrupted.
-    pub fn withdraw(&mut self, ticket: Ticket) {
+    pub fn withdraw(&mut self, ticket: Ticket, now: Instant) {
+        let by = if self.person.just_interrupted(now) { Decider::Person } else { Decider::Nobody };
         let held = &mut self.flight.watch.held;
         if let Some(call) = held.iter().position(|call| call.ticket == ticket).and_then(|at| held.remove(at))
         {
-            self.event(Event::Decided(call.judged.decided(false, Decider::Nobody)));
+            self.event(Event::Decided(call.judged.decided(false, by)));
             self.stale = true;
         }
     }
@@ -113,12 +127,16 @@ impl Pilot {
 
     /// The act that waits for a person, and why.
     pub fn held(&self) -> Option<String> {
+        self.held_act().map(Judged::in_brief)
+    }
+
+    pub fn held_act(&self) -> Option<&Judged> {
         let watch = &self.flight.watch;
         let dialog =
             watch.dialog.as_ref().filter(|it| it.refused_by.is_none() && self.flight.order.is_none());
         let in_dialog =
             dialog.and_then(|it| it.judged.as_ref()).filter(|it| it.verdict.ruling == Ruling::Hold);
-        watch.held.front().map(|call| &call.judged).or(in_dialog).map(Judged::in_brief)
+        watch.held.front().map(|call| &call.judged).or(in_dialog)
     }
 
     /// Whether a key could now let through what only a person may.

@@ -161,6 +161,7 @@ impl Pilot {
 
     pub(super) fn deliver_prompt(&mut self, clock: &mut Clock) {
         self.take_next(clock.now);
+        let awaits_snapshot = self.snapshot.is_awaited && !self.gate_holds_every_tool();
         let (other_draft, flight) = (self.other_draft(), &self.flight);
         let scene = Scene { seen: &flight.seen, person: &self.person, caught_up: flight.caught_up };
         let Some(courier) = self.courier.as_mut().filter(|_| !self.suspended) else { return };
@@ -170,10 +171,7 @@ impl Pilot {
             return;
         }
         // Enter waits for the snapshot, as it does for a CLI that has not caught up.
-        let scene = Scene {
-            caught_up: scene.caught_up.filter(|_| !had_pasted || !self.snapshot.is_awaited),
-            ..scene
-        };
+        let scene = Scene { caught_up: scene.caught_up.filter(|_| !had_pasted || !awaits_snapshot), ..scene };
         match courier.step(&scene, other_draft, clock) {
             Step::Wait => {}
             Step::Keys(keys) => {

@@ -1,4 +1,4 @@
-//! Has the working tree saved once before each turn. No prompt is submitted and no tool is let through meanwhile.
+//! Has the working tree saved once before each turn. No tool can run meanwhile.
 
 use aye_proto::text::{beginning, one_line};
 

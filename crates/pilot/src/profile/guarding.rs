@@ -1,5 +1,7 @@
 //! The part of a profile that says how the guard sees a CLI's acts, and what the sandbox leaves it.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -84,9 +86,10 @@ pub struct Shown {
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
     /// What stays writable. A path that ends in `/` is made if it is missing: always for the CLI's own
-    /// state, and for a cache if its parent is there.
+    /// state, and for a cache if its program is installed.
     pub state: Vec<String>,
-    pub caches: Vec<String>,
+    /// By the program that uses them.
+    pub caches: BTreeMap<String, Vec<String>>,
     /// For a CLI that asks before a command leaves a sandbox of its own. That cannot work inside Aye's, so a
     /// confined CLI gets these arguments to do without it.
     pub args: Vec<String>,

@@ -40,6 +40,8 @@ pub struct Args {
     pub subcommands: Vec<String>,
     /// Flags and subcommands that do not, and so run with no autopilot.
     pub direct: Vec<String>,
+    /// Those of them that run the model and its tools.
+    pub works: Vec<String>,
     /// Flags whose value is never written to disk, whatever it looks like.
     pub secret: Vec<String>,
     /// Matches the screen after the CLI has refused its arguments, which a restart cannot cure.

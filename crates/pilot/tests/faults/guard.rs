@@ -80,9 +80,9 @@ fn a_command_that_is_shown_in_part_is_held() {
 #[test]
 fn a_held_act_outlasts_a_pause_and_ends_with_its_hook() {
     let mut sim = working();
-    sim.pilot.gate(7, Some(judged(&[Act::Command("rm a".into())])), sim.now);
+    sim.pilot.gate(7, judged(&[Act::Command("rm a".into())]), sim.now);
     assert_eq!(sim.press("\x1d").wait(HOUR).state(), State::NeedsInput);
-    sim.pilot.withdraw(7);
+    sim.pilot.withdraw(7, sim.now);
     assert_eq!((sim.wait(100).state(), decisions(&sim), sim.news.len()), (State::Busy, vec![false], 0));
 }
 
@@ -96,10 +96,14 @@ fn neither_a_prompt_nor_a_tool_goes_ahead_of_the_snapshot() {
     sim.show(&busy()).wait(100).show(&idle("")).wait(2000);
     assert_eq!(std::mem::take(&mut sim.news), [Action::Snapshot("go".into())]);
 
-    sim.pilot.gate(1, None, sim.now);
-    assert!(matches!(sim.show(&busy()).wait(1000).news[..], [Action::Snapshot(_)]));
+    sim.pilot.gate_prompt(1, Some("typed"));
+    sim.pilot.gate(2, judged(&[Act::Command("ls".into())]), sim.now);
+    assert_eq!(
+        sim.show(&busy()).wait(1000).news,
+        [Action::Snapshot("typed".into()), Action::Gate(1, Ok(()))]
+    );
     sim.pilot.snapshot_taken();
-    assert_eq!(sim.collect().news[1..], [Action::Gate(1, Ok(()))]);
+    assert_eq!(sim.collect().news[2..], [Action::Gate(2, Ok(()))]);
 }
 
 #[test]
@@ -109,7 +113,7 @@ fn a_hook_that_never_runs_is_noticed() {
             Sim::new("claude", TERMINAL, policy(), Process { is_gated: true, ..Process::default() });
         sim.prompt("go").take_prompt();
         if runs {
-            sim.pilot.gate(1, None, sim.now);
+            sim.pilot.gate_prompt(1, None);
         }
         assert_eq!(sim.report("working").wait(61_000).news.contains(&Action::Unguarded), !runs);
     }

@@ -134,8 +134,10 @@ impl Holder<'_> {
         let (acts, folder) = acts::of_hook(told, &self.launcher.profile.guard);
         let ticket = self.requests.next_ticket();
         self.requests.add(token, Awaited::Gate(ticket));
-        let judged = self.judge(&acts, folder);
-        self.pilot.gate(ticket, judged, now);
+        match self.judge(&acts, folder) {
+            Some(judged) => self.pilot.gate(ticket, judged, now),
+            None => self.pilot.gate_prompt(ticket, told["prompt"].as_str()),
+        }
     }
 
     /// The CLI does not run the hook that the launch counted on.
@@ -183,6 +185,29 @@ impl Holder<'_> {
         }
     }
 
+    /// Whether this agent can write only where the caller can, apart from each one's own state.
+    fn shares_a_sandbox_with(&self, caller: &Caller) -> bool {
+        let (Caller::Agent { id, .. }, Some(own)) = (caller, &self.launcher.confinement) else {
+            return false;
+        };
+        let Ok(Some(theirs)) = self.home.agent_folder(id).confinement() else { return false };
+        let state = confinement::with_state(
+            Confinement { writable: Vec::new(), ..own.clone() },
+            &self.protection.survey.ground,
+            &self.launcher.profile,
+        );
+        let is_open = |path: &PathBuf| {
+            theirs
+                .writable
+                .iter()
+                .chain(&state.writable)
+                .chain([&own.nest])
+                .chain(&own.temporary)
+                .any(|open| path.starts_with(open))
+        };
+        own.nest == theirs.nest || own.writable.iter().all(is_open)
+    }
+
     /// Refuses what this caller may not ask.
     pub(super) fn admits(&mut self, token: Token, request: &ToHolder) -> bool {
         let may_answer = matches!(request, ToHolder::Answer(_) | ToHolder::Press(_))
@@ -194,15 +219,15 @@ impl Holder<'_> {
                 | ToHolder::Attach { read_only: true, .. }
                 | ToHolder::Gate(_)
         );
-        if only_reads || !may_answer && self.launcher.confinement.is_some() {
+        if only_reads {
             return true;
         }
         let why = match self.caller(token) {
             Caller::Person => return true,
             // A hook does not wait to be looked at.
             Caller::Unknown if matches!(request, ToHolder::Hook(_)) => return true,
-            caller if caller.is_confined() && self.launcher.confinement.is_none() => {
-                "it has no sandbox, and this command runs inside one"
+            caller if caller.is_confined() && !self.shares_a_sandbox_with(&caller) => {
+                "it is outside the sandbox that this command runs in"
             }
             _ if may_answer && !matches!(request, ToHolder::Answer(aye_proto::wire::Choice::Deny)) => {
                 "only a person can approve what the guard holds, and this command runs inside an agent"

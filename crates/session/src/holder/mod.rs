@@ -243,7 +243,7 @@ impl Holder<'_> {
 
     fn disconnected(&mut self, token: Token, now: Instant) {
         self.decoders.remove(&token);
-        self.requests.forget(token).into_iter().for_each(|ticket| self.pilot.withdraw(ticket));
+        self.requests.forget(token).into_iter().for_each(|ticket| self.pilot.withdraw(ticket, now));
         self.detaching.take_if(|it| *it == token);
         if let Some(index) = self.link_at(token) {
             self.terminal_closed(index, now);

@@ -38,7 +38,7 @@ pub struct Options {
     #[arg(short, long)]
     pub yes: bool,
     /// Whether the guard holds what cannot be undone [default: on]
-    #[arg(long, value_name = "on|off", value_parser = aye_store::switch)]
+    #[arg(long, value_name = "on|off", value_parser = aye_cruise::settings::switch)]
     pub guard: Option<bool>,
     /// Let it write only in the project, temporary folders, caches and its own state
     #[arg(long, overrides_with = "no_sandbox")]

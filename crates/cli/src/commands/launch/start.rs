@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::process::Command;
 
-use aye_pilot::args::{for_sandbox, skips_permissions};
+use aye_pilot::args::{does_work, ends_in_a_list, for_sandbox};
 use aye_pilot::profile::Profile;
 use aye_proto::guard::Ground;
 use aye_proto::{AgentId, Ending, Launch, Record};
@@ -39,10 +39,17 @@ pub fn directly(
         environment::of_launch(profile, &launch).map_err(|unset| needs_variable(profile, &unset))?;
     // It is no agent, and stays part of the one that ran it.
     env.retain(|(name, _)| name != environment::AGENT_VARIABLE);
-    // Aye approves nothing here, so only a CLI that is told not to ask needs more than its own care.
-    let is_unchecked =
-        launch.policy.guard && skips_permissions(&launch.args, &profile.args) && own_sandbox(home).is_none();
-    let sight = if is_unchecked { Sight::Nothing } else { Sight::Off };
+    let sight = match launch.policy.guard
+        && does_work(&launch.args, &profile.args)
+        && own_sandbox(home).is_none()
+    {
+        false => Sight::Off,
+        // With nobody to ask, such a CLI never leaves its own sandbox.
+        true if Sight::of(profile, false, &launch.args, &std::env::current_dir()?) == Sight::Escalations => {
+            Sight::Escalations
+        }
+        true => Sight::Nothing,
+    };
     let confined = sight.needs_sandbox(launch.sandbox.wanted, sandbox::obstacle).map_err(Failure::usage)?;
     let confinement = confined
         .then(|| confinement::plan(ground, profile, &launch.id, home))
@@ -51,13 +58,18 @@ pub fn directly(
     if let Some(confinement) = &confinement {
         ui::note(&Sight::Nothing.describe(true));
         env.extend(confinement.temporary.clone().map(|folder| ("TMPDIR".into(), Some(folder.into()))));
+    } else if sight == Sight::Escalations {
+        ui::note("the guard sees no command, and the CLI's own sandbox bounds writes");
     }
+    let dashes =
+        (launch.prompt.is_some() && ends_in_a_list(&launch.args, &profile.args)).then(|| "--".to_owned());
     let for_sandbox = if confinement.is_some() { for_sandbox(&launch.args, profile) } else { &[] };
     let argv = launch
         .command
         .into_iter()
         .chain(for_sandbox.iter().cloned())
         .chain(launch.args)
+        .chain(dashes)
         .chain(launch.prompt)
         .collect();
     let replaced = aye_sys::process::replace_with(

@@ -33,6 +33,7 @@ fn writes_go_only_where_they_should() {
     for file in ["home/notes", "home/.cargo/config.toml", "data/file"] {
         lab.write(file, "kept");
     }
+    lab.script("cargo", "");
     lab.idle("claude", "a", &["--sandbox", "--allow-write", "../data"]);
     let open =
         "new .git/new $TMPDIR/new ~/.cache/new ~/.cargo/registry/new ~/.claude/new ../data/new /dev/null";
@@ -68,9 +69,9 @@ fn it_is_on_whenever_the_guard_cannot_see_every_command() {
 }
 
 #[test]
-fn a_run_without_the_interface_that_asks_nothing_is_confined() {
+fn a_run_without_the_interface_is_confined() {
     let lab = Lab::with_script(crate::AY, "touch ~/$1 inside");
-    assert_eq!(lab.call(&["claude", "-y", "-p", "go"]).0, 1);
+    assert_eq!(lab.call(&["claude", "-p", "go"]).0, 1);
     assert!(has(&lab, "inside") && !lab.path("home/-p").exists());
     lab.ok(&["claude", "-y", "--guard=off", "-p", "go"]);
     assert!(lab.path("home/-p").exists());
@@ -80,15 +81,18 @@ fn a_run_without_the_interface_that_asks_nothing_is_confined() {
 fn it_cannot_type_into_an_unconfined_agent_or_stop_it() {
     let lab = fake_lab();
     lab.idle("claude", "free", &[]);
+    lab.write("data/file", "");
+    lab.idle("claude", "wider", &["--sandbox", "--allow-write", "../data"]);
+    lab.idle("claude", "peer", &["--sandbox"]);
     lab.idle("claude", "a", &["--sandbox"]);
     let pipe = lab.json(&["status", "free"])["pipe"].as_str().unwrap().to_owned();
     let said = inside(&lab, "a", &format!(
-        "unset AYE_AGENT; ay send free hello; ay send free --code=enter; ay stop free; ay restart free; echo hello > {pipe}
-         ay ls && ay tail free && ay wait free && ay audit && echo reading works"
+        "unset AYE_AGENT; ay send free hello; ay send free --code=enter; ay stop free; ay restart free; ay send wider hello; echo hello > {pipe}
+         ay send peer --wait hello && ay ls && ay tail free && ay wait free && ay audit && echo reading works"
     ));
-    assert_eq!(said.matches("this command runs inside one").count(), 4, "{said}");
+    assert_eq!(said.matches("outside the sandbox").count(), 5, "{said}");
     assert!(said.contains("Permission denied") && said.contains("reading works"), "{said}");
-    assert_eq!((lab.prompts().len(), lab.events("started").len()), (1, 2));
+    assert_eq!((lab.prompts().len(), lab.events("started").len()), (2, 4));
 }
 
 #[test]
