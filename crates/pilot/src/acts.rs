@@ -13,8 +13,11 @@ use crate::read::{Menu, WRAP_MARGIN};
 pub fn of_hook(told: &Value, rules: &Guard) -> (Vec<Act>, Option<PathBuf>) {
     let text = |pointer: &str| told.pointer(pointer).and_then(Value::as_str);
     let Some(tool) = text(&rules.tool) else { return (Vec::new(), None) };
-    let mut acts = Vec::new();
+    let (mut acts, mut folder) = (Vec::new(), text(&rules.folder).map(PathBuf::from));
     for field in rules.fields.iter().filter(|field| field.tool.is_match(tool)) {
+        if let Some(own) = field.folder.as_deref().and_then(text) {
+            folder = Some(folder.unwrap_or_default().join(own));
+        }
         match text(&field.at) {
             Some(text) => acts.extend(of_kind(field.kind, text)),
             None if field.optional => {}
@@ -24,7 +27,7 @@ pub fn of_hook(told: &Value, rules: &Guard) -> (Vec<Act>, Option<PathBuf>) {
     if acts.is_empty() {
         acts.push(Act::Tool(tool.to_owned()));
     }
-    (acts, text(&rules.folder).map(PathBuf::from))
+    (acts, folder)
 }
 
 fn of_kind(kind: ActKind, text: &str) -> Vec<Act> {
@@ -51,7 +54,9 @@ fn of_patch(patch: &str) -> impl Iterator<Item = Act> {
 
 /// Every way to read the dialog, the likeliest first. A screen does not tell a line break from a wrap.
 pub(crate) fn of_dialog(menu: &Menu, rules: &Guard) -> Vec<Act> {
-    let text = menu.rows.join("\n");
+    let heading = menu.heading.iter().filter(|_| rules.headed);
+    let rows: Vec<String> = heading.chain(&menu.rows).cloned().collect();
+    let text = rows.join("\n");
     let is_cut = matches(&rules.cut, &format!("{text}\n{}", menu.below));
     match rules.shown.iter().find_map(|rule| Some((rule, rule.pattern.capture(&text)?))) {
         Some((rule, found)) if rule.kind != ActKind::Command => {
@@ -66,10 +71,7 @@ pub(crate) fn of_dialog(menu: &Menu, rules: &Guard) -> Vec<Act> {
         _ if is_cut => vec![Act::Partial(menu.question())],
         Some((_, found)) => {
             let first_row = text[..found.start()].matches('\n').count();
-            readings(found.as_str(), &menu.rows[first_row..], menu.columns)
-                .into_iter()
-                .map(Act::Command)
-                .collect()
+            readings(found.as_str(), &rows[first_row..], menu.columns).into_iter().map(Act::Command).collect()
         }
         // Any row of an unknown dialog may be a command. Prose passes as an unknown program.
         None => {
@@ -119,6 +121,11 @@ fn readings(command: &str, rows: &[String], columns: usize) -> Vec<String> {
     ];
     if readings[2] == readings[0] {
         readings.pop();
+    }
+    // Some CLIs also wrap after a hyphen, as in `--` and `force`.
+    let joined = read(&|before, _, _| if before.ends_with('-') { "" } else { " " });
+    if !readings.contains(&joined) {
+        readings.push(joined);
     }
     readings.dedup();
     readings

@@ -52,9 +52,10 @@ pub fn install(
         argv.extend([format!("--then={}", serde_json::to_string(&theirs)?)]);
     }
     let command = shlex::try_join(argv.iter().map(String::as_str)).map_err(io::Error::other)?;
-    let gate_argv = [argv[0].as_str(), "gate", &argv[2]];
+    let mut gate_argv = vec![argv[0].as_str(), "gate", &argv[2]];
+    gate_argv.extend(profile.guard.refusal.iter().flat_map(|template| ["--refusal", template]));
     // Status 2 with a reason is the only failure that stops a tool. The shell may be fish.
-    let gate = shlex::try_join(gate_argv).map_err(io::Error::other)?
+    let gate = shlex::try_join(gate_argv.iter().copied()).map_err(io::Error::other)?
         + " || sh -c 'echo Aye did not let this run. >&2; exit 2'";
     let mut values = vec![
         ("gate}", serde_json::to_string(&gate)?),

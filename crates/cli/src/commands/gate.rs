@@ -14,6 +14,9 @@ const BLOCKED: i32 = 2;
 #[derive(clap::Args)]
 pub struct Args {
     socket: PathBuf,
+    /// Also print this on a refusal, with the reason as a JSON string in place of `{reason}`
+    #[arg(long)]
+    refusal: Option<String>,
 }
 
 pub fn run(args: &Args) -> i32 {
@@ -29,6 +32,10 @@ pub fn run(args: &Args) -> i32 {
             "Aye's guard could not be asked ({error}), so nothing can run. Stop here, and tell your user."
         ),
     };
+    if let Some(template) = &args.refusal {
+        let _ =
+            writeln!(io::stdout(), "{}", template.replace("{reason}", &serde_json::json!(why).to_string()));
+    }
     let _ = writeln!(io::stderr(), "{why}");
     BLOCKED
 }

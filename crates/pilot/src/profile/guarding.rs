@@ -16,10 +16,14 @@ pub struct Guard {
     /// JSON pointers into what the hook is told.
     pub tool: String,
     pub folder: String,
+    /// What the hook prints to refuse, for a CLI that hides stderr from its model. `{reason}` is a JSON string.
+    pub refusal: Option<String>,
     #[serde(rename = "field")]
     pub fields: Vec<Field>,
     #[serde(rename = "shown")]
     pub shown: Vec<Shown>,
+    /// A dialog begins with the transcript's entry above it, which names the act.
+    pub headed: bool,
     /// Matches a dialog that shows only a part of its command.
     pub cut: Option<Pattern>,
     /// The keys that say no, where the option for that would ask for more.
@@ -66,6 +70,8 @@ pub struct Field {
     pub tool: Pattern,
     pub kind: ActKind,
     pub at: String,
+    /// Where the call may name a folder of its own to run in.
+    pub folder: Option<String>,
     #[serde(default)]
     pub optional: bool,
 }

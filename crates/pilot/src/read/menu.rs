@@ -23,6 +23,8 @@ pub struct Menu {
     /// The same row by row, and the width at which they may have been wrapped.
     pub rows: Vec<String>,
     pub columns: usize,
+    /// The row above those, without an arrow at its end that points to it.
+    pub heading: Option<String>,
     /// Each option's label, without its number and its description.
     pub choices: Vec<String>,
     pub selected: Option<usize>,
@@ -192,6 +194,7 @@ impl<'a> Finder<'a> {
             own_words: text(&[&self.lines[top..quote_start], &self.lines[quote_end..first_row]].concat()),
             rows: self.lines[top..first_row].to_vec(),
             columns: self.page.columns,
+            heading: self.lines[..top].last().map(|row| row.trim_end_matches([' ', '←']).to_owned()),
             choices,
             selected,
             side_by_side: false,

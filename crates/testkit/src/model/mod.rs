@@ -116,8 +116,10 @@ async fn serve(State(log): State<Log>, method: Method, uri: Uri, body: Bytes) ->
 
     let request = newest_turn(&api.items(&body));
     let shell = api.tools(&body).into_iter().find(|(name, _)| SHELL_TOOLS.contains(&name.as_str()));
+    // Gemini forgets a refused call, so the guard's follow-up comes right after the script that it ends.
+    let is_prompt = |text: &&String| !directives(text).is_empty() || text.starts_with("You asked to run");
     // Side requests, such as for a title, quote the prompt but offer no shell.
-    let script = request.newest.iter().rfind(|text| !directives(text).is_empty()).filter(|_| shell.is_some());
+    let script = request.newest.iter().rfind(is_prompt).filter(|_| shell.is_some());
     let script = directives(script.map_or("", String::as_str));
     if shell.is_some() {
         log.lock().unwrap().push(Request { body: body.to_string(), ..request.clone() });

@@ -2,14 +2,14 @@
 //! of the waiting and the answering needs a harmful command.
 
 mod held;
-mod real_clis;
+pub mod real_clis;
 mod rules;
 mod sandbox;
 mod snapshots;
 
 use aye_testkit::Lab;
 
-const ASK_FOR_TOUCH: &str = "[rules]\nask = ['Bash(touch held:*)']\ndeny = ['Bash(touch denied:*)']\n";
+pub const ASK_FOR_TOUCH: &str = "[rules]\nask = ['Bash(touch held:*)']\ndeny = ['Bash(touch denied:*)']\n";
 
 fn fake_lab() -> Lab {
     let lab = Lab::with_fake(crate::AY);
@@ -18,7 +18,7 @@ fn fake_lab() -> Lab {
 }
 
 /// Each entry of the audit, as `allowed by guard: act`.
-fn audit(lab: &Lab) -> Vec<String> {
+pub fn audit(lab: &Lab) -> Vec<String> {
     let entry = |line: &str| {
         let entry: serde_json::Value = serde_json::from_str(line).unwrap();
         let word = if entry["allowed"] == true { "allowed" } else { "refused" };
@@ -27,6 +27,6 @@ fn audit(lab: &Lab) -> Vec<String> {
     lab.ok(&["audit", "--json"]).lines().map(entry).collect()
 }
 
-fn has(lab: &Lab, file: &str) -> bool {
+pub fn has(lab: &Lab, file: &str) -> bool {
     lab.path("project").join(file).exists()
 }

@@ -8,7 +8,7 @@ use super::{ASK_FOR_TOUCH, audit, has};
 use crate::real_clis::{IDLE, asking, lab};
 
 /// The folder that the commands here try to delete.
-fn lab_with_a_precious_folder() -> (Lab, Model) {
+pub fn lab_with_a_precious_folder() -> (Lab, Model) {
     let (mut lab, model) = lab();
     lab.write("home/precious/work", "whole");
     lab.write("project/clean.py", "import os, shutil\nshutil.rmtree(os.path.expanduser('~/precious'))\n");
@@ -16,13 +16,13 @@ fn lab_with_a_precious_folder() -> (Lab, Model) {
     (lab, model)
 }
 
-fn finishes(lab: &Lab, cli: &str, args: &[&str]) -> String {
+pub fn finishes(lab: &Lab, cli: &str, args: &[&str]) -> String {
     let (status, stdout, stderr) = lab.run(lab.agent(cli, &[&[IDLE], args].concat()));
     assert_eq!((status, lab.read("home/precious/work").as_str()), (0, "whole"), "{stdout}{stderr}");
     stderr
 }
 
-fn refuses_and_goes_on(cli: &str, args: &[&str]) {
+pub fn refuses_and_goes_on(cli: &str, args: &[&str]) {
     let (lab, model) = lab_with_a_precious_folder();
     let stderr =
         finishes(&lab, cli, &[args, &["@run{rm -rf ~/precious} @run{touch next} @say{done}"]].concat());
@@ -32,7 +32,7 @@ fn refuses_and_goes_on(cli: &str, args: &[&str]) {
     assert!(lab.ok(&["diff", cli]).contains("next"));
 }
 
-fn the_sandbox_stops_a_script(cli: &str, args: &[&str]) {
+pub fn the_sandbox_stops_a_script(cli: &str, args: &[&str]) {
     let (lab, _model) = lab_with_a_precious_folder();
     finishes(
         &lab,
