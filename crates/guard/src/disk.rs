@@ -172,6 +172,13 @@ impl Disk {
         Some(content.clone())
     }
 
+    /// Where one of git's one-line files points.
+    fn pointer(&mut self, file: &str) -> Option<String> {
+        let line = self.small_file(file)?;
+        let target = without_drive(line.trim_end().trim_start_matches("gitdir: "));
+        Some(self.resolve(&text::join(text::parent(file), &target), false))
+    }
+
     /// The text of a small regular file. Opening a pipe or a device could block.
     pub fn small_file(&mut self, path: &str) -> Option<String> {
         self.looks += 1;
@@ -183,5 +190,30 @@ impl Disk {
         fs::File::open(native(path)).ok()?.take(limits::SCRIPT_LENGTH).read_to_string(&mut content).ok()?;
         self.looks += content.len() / limits::BYTES_PER_STEP;
         Some(text::unmarked(&content))
+    }
+}
+
+/// A checkout's git folder, and the other checkouts that were linked to it.
+#[derive(Default)]
+pub struct Repository {
+    pub git_folder: String,
+    pub worktrees: Vec<String>,
+}
+
+impl Repository {
+    pub fn of(checkout: &str) -> Self {
+        let mut disk = Disk::default();
+        let dot_git = text::join(checkout, ".git");
+        let own = disk.pointer(&dot_git).unwrap_or(dot_git);
+        let git_folder = disk.pointer(&text::join(&own, "commondir")).unwrap_or(own);
+        let records = disk.resolve(&text::join(&git_folder, "worktrees"), true);
+        let names = disk.names(&records);
+        let worktrees = names.iter().filter_map(|name| {
+            let record = text::join(&records, name);
+            let link = disk.pointer(&text::join(&record, "gitdir"))?;
+            // A record outlives its worktree, and something else may be there by now.
+            (disk.pointer(&link)? == record).then(|| text::parent(&link).to_owned())
+        });
+        Self { worktrees: worktrees.collect(), git_folder }
     }
 }

@@ -1,8 +1,10 @@
 //! What may be done to which path.
 
+use std::cell::OnceCell;
+
 use aye_proto::guard::Ground;
 
-use crate::disk::{self, portable};
+use crate::disk::{self, Repository, portable};
 use crate::judge::Judge;
 use crate::limits;
 use crate::places::Place;
@@ -62,6 +64,8 @@ pub struct Folders {
     pub aye_home: String,
     pub temporary: Vec<String>,
     opened: Vec<String>,
+    /// Read only when a path lies outside the project's own folder.
+    repository: OnceCell<Repository>,
 }
 
 impl Folders {
@@ -72,11 +76,45 @@ impl Folders {
             aye_home: portable(&ground.aye_home),
             temporary: ground.temporary.iter().map(|path| portable(path)).collect(),
             opened: ground.opened.iter().map(|path| portable(path)).collect(),
+            repository: OnceCell::new(),
         }
     }
 
+    fn repository(&self) -> &Repository {
+        self.repository.get_or_init(|| {
+            let mut repository = self.project.as_deref().map(Repository::of).unwrap_or_default();
+            // A worktree in Aye's folder is another agent's.
+            repository.worktrees.retain(|folder| !self.is_in_aye(folder) && self.loss(folder).is_none());
+            repository
+        })
+    }
+
+    /// The project's folder, or the linked worktree, that a path lies in.
+    pub fn checkout(&self, path: &str) -> Option<&str> {
+        let contains = |folder: &&String| below(path, folder).is_some();
+        let linked = || self.repository().worktrees.iter().find(contains);
+        self.project.iter().find(contains).or_else(linked).map(String::as_str)
+    }
+
+    /// Whether a repository with this `.git` folder is a throwaway one.
+    pub fn is_scratch_repository(&self, git_folder: &str) -> bool {
+        self.is_temporary(git_folder)
+            && !self.is_in_aye(git_folder)
+            && self.loss(text::parent(git_folder)).is_none()
+            && self.repository().git_folder != git_folder
+    }
+
+    fn is_in_aye(&self, path: &str) -> bool {
+        !self.aye_home.is_empty() && below(path, &self.aye_home).is_some()
+    }
+
+    /// A worktree in a temporary folder was made to be thrown away.
+    fn is_lasting_worktree(&self, path: &str) -> bool {
+        self.checkout(path) == Some(path) && !self.is_temporary(text::parent(path))
+    }
+
     pub fn in_project<'a>(&self, path: &'a str) -> Option<&'a str> {
-        below(path, self.project.as_ref()?)
+        below(path, self.checkout(path)?)
     }
 
     /// A home inside a temporary folder is not temporary, but a temporary folder inside a home is.
@@ -99,7 +137,7 @@ impl Folders {
     fn is_ayes_own(&self, path: &str) -> bool {
         let inside_aye = |folder: &String| below(folder, &self.aye_home).is_some_and(|rest| !rest.is_empty());
         let lent = self.project.iter().any(|folder| inside_aye(folder) && below(path, folder).is_some());
-        !self.aye_home.is_empty() && below(path, &self.aye_home).is_some() && !lent
+        self.is_in_aye(path) && !lent
     }
 
     /// What would be lost with this folder, as the end of "which …".
@@ -251,9 +289,13 @@ impl Judge<'_> {
         if access.removes() || access == Access::ModeAll {
             // A search picks from all that lies below its folder.
             let searched = path.split_once(SOME).map(|(folder, _)| folder);
-            let loss = folders.loss(searched.unwrap_or(whole_folder(path)));
+            let folder = searched.unwrap_or(whole_folder(path));
+            let worktree = || folders.is_lasting_worktree(folder).then_some("is a worktree of the project");
+            let loss = folders.loss(folder).or_else(worktree);
             let bearable = match loss {
-                Some("is the project itself") => searched.is_some() || access == Access::ModeAll,
+                Some("is the project itself" | "is a worktree of the project") => {
+                    searched.is_some() || access == Access::ModeAll
+                }
                 Some("other programs use too") => searched.is_some(),
                 _ => false,
             };
@@ -267,6 +309,7 @@ impl Judge<'_> {
         }
         match access {
             _ if folders.is_open(path) => None,
+            _ if place.is_package_cache() && below(path, &folders.home).is_some() => None,
             _ if place.is_device() => Some("is a device"),
             Access::Delete | Access::Move | Access::ModeAll => OUTSIDE,
             Access::Append if text::file_name(path) == "known_hosts" => None,

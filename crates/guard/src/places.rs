@@ -45,6 +45,18 @@ const AGENT_FOLDERS: &str = ".claude .codex .gemini .qwen .cursor .copilot .pi .
 const SYSTEM: &str = "/etc /boot /bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/libexec /sys /proc \
     /system /library /var/lib /c/windows";
 
+/// What is here is fetched or built again when it is missed. Models take too long for that.
+const PACKAGE_CACHES: &str = "~/.npm ~/.pnpm-store ~/.local/share/pnpm/store ~/library/pnpm/store \
+    ~/.yarn/berry/cache ~/.bun/install/cache ~/.node-gyp ~/.cargo/registry ~/.cargo/git ~/go/pkg/mod \
+    ~/.gradle/caches ~/.m2/repository ~/.ivy2/cache ~/.nuget/packages ~/.composer/cache ~/.bundle/cache \
+    ~/.pub-cache/hosted ~/.hex/packages ~/.cabal/packages ~/.conda/pkgs ~/.ccache \
+    ~/library/developer/xcode/deriveddata";
+
+/// The same, as names in `~/.cache` or `~/Library/Caches`.
+const NAMED_CACHES: &str = "pip pip-tools pipenv uv pdm pypoetry/cache pypoetry/artifacts pre-commit yarn pnpm \
+    node node-gyp deno typescript go-build golangci-lint gopls composer coursier ccache sccache zig bazel \
+    homebrew cocoapods ms-playwright cypress puppeteer electron prisma";
+
 const HARMLESS_DEVICES: &str = "/dev/null /dev/zero /dev/full /dev/stdin /dev/stdout /dev/stderr /dev/tty /dev/fd \
     /dev/random /dev/urandom /dev/tcp /dev/udp /dev/shm/* /proc/self/fd";
 
@@ -98,6 +110,15 @@ impl Place {
 
     pub fn is_harmless_device(&self) -> bool {
         self.is_in(HARMLESS_DEVICES)
+    }
+
+    pub fn is_package_cache(&self) -> bool {
+        let Some(path) = &self.in_home else { return false };
+        let named = text::below(path, ".cache").or(text::below(path, "library/caches"));
+        self.is_in(PACKAGE_CACHES)
+            || named.is_some_and(|rest| {
+                NAMED_CACHES.split_ascii_whitespace().any(|name| text::below(rest, name).is_some())
+            })
     }
 
     pub fn is_device(&self) -> bool {

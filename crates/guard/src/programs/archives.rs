@@ -21,6 +21,15 @@ impl Judge<'_> {
                 let access = if options.has("-m --move") { Access::Move } else { Access::ReadAll };
                 self.touch_all(call, access, options.operands_from(1));
             }
+            "7z" | "7za" | "7zz" | "7zr" => {
+                let words = call.args.iter().map(String::as_str);
+                let (switches, operands): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with('-'));
+                if let ["a" | "u", archive, sources @ ..] = &operands[..] {
+                    self.touch(call.world, Access::Append, archive);
+                    let access = if switches.contains(&"-sdel") { Access::Move } else { Access::ReadAll };
+                    self.touch_all(call, access, if sources.is_empty() { &["."] } else { sources });
+                }
+            }
             _ => {}
         }
     }

@@ -43,6 +43,9 @@ impl Judge<'_> {
         if let Some((_, reason)) = SUBCOMMANDS.iter().find(|(verbs, _)| among(plain.operand(0), verbs)) {
             self.hold(*reason);
         }
+        if plain.operand(0) == "stop" && plain.has("--all") {
+            self.hold("it stops every agent, the person's own included");
+        }
         if plain.operand(0) == "config" && among(plain.operand(1), "set unset edit") {
             self.hold("it changes Aye's settings");
         }

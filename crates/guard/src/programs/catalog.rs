@@ -35,6 +35,11 @@ const PUBLISHING: Entries = &[
     ("gh glab", "release create|upload"),
     ("goreleaser", "release !--snapshot|--skip*publish*"),
     ("vercel netlify", "--prod !build"),
+    ("fastlane", ".. deliver|pilot|supply|release|upload_to_*"),
+    ("eas", "submit|update"),
+    ("lein", "deploy|release"),
+    ("luarocks", "upload"),
+    ("skopeo regctl", ".. delete"),
 ];
 
 const DELETING_VERBS: &str = ".. delete|destroy|purge !help";
@@ -72,6 +77,9 @@ const INFRASTRUCTURE: Entries = &[
         "gh glab",
         "repo|release|secret|variable|issue|gist|project|ssh-key|gpg-key|codespace delete|delete-asset|archive",
     ),
+    ("gh", "pr close -d|--delete-branch"),
+    ("mc mcli s5cmd", "rb|rm"),
+    ("mc mcli", "mirror --remove"),
     ("gh glab", "repo edit --visibility"),
     ("gh glab", "repo sync --force"),
     ("gh glab", "api .. DELETE|delete"),
@@ -84,12 +92,39 @@ const INFRASTRUCTURE: Entries = &[
     ("docker-compose podman-compose", "down -v|--volumes"),
     ("virsh", "destroy|undefine|vol-delete"),
     ("kafka-topics kafka-topics.sh", "--delete"),
+    ("gh glab", "label|run|milestone delete"),
+    ("gh glab", "repo rename|transfer"),
+    ("gh", "pr merge --admin"),
+    ("nomad", ".. stop|purge"),
+    (
+        "consul skaffold velero ceph rbd nats influx lxc incus multipass colima limactl tart hf huggingface-cli",
+        DELETING_VERBS,
+    ),
+    ("talosctl kubeadm k0s", "reset"),
+    ("k3s-uninstall.sh k3s-agent-uninstall.sh rke2-uninstall.sh", ""),
+    ("istioctl linkerd cilium", "uninstall"),
+    ("ansible", ".. *state=absent* !-C|--check"),
+    ("restic borg kopia duplicity", ".. forget|prune|delete|remove-* !-n"),
+    ("dvc", "gc|destroy !--dry"),
+    ("rclone", "move|moveto !-n"),
+    ("azcopy b2", "remove|rm|delete-*"),
+    ("aws gsutil", ".. mv --recursive|-r"),
+    ("hdfs hadoop", "-rm|-rmr|-expunge|-format"),
+    ("rabbitmqctl", "reset|force_reset|purge_queue|delete_*"),
+    ("nats", "stream|kv|consumer rm|del"),
+    ("kafka-consumer-groups kafka-consumer-groups.sh", "--execute|--delete"),
+    ("vboxmanage", "unregistervm|closemedium --delete"),
+    ("wsl", "--unregister"),
+    ("xcrun", "simctl erase|delete !unavailable"),
+    ("certbot", "revoke|delete"),
+    ("ollama", "rm"),
 ];
 
 const DATABASES: Entries = &[
     ("dropdb dropuser pg_dropcluster pg_resetwal", ""),
     ("pg_restore", "--clean|-c"),
     ("mongorestore", "--drop"),
+    ("drizzle-kit", "push* --force"),
     ("mysqladmin mariadb-admin", ".. drop"),
     ("prisma", "migrate reset"),
     ("prisma", "db push --force-reset|--accept-data-loss"),
@@ -110,6 +145,22 @@ const DATABASES: Entries = &[
     ("dotnet", "ef database drop"),
     ("npm pnpm yarn bun", ".. db:reset|db:drop"),
     ("etcdctl", "del --prefix"),
+    ("atlas", "schema clean"),
+    ("goose migrate", ".. reset|drop"),
+    ("nodetool", "truncate*|decommission"),
+    ("wp", "db|site reset|drop|clean|empty"),
+    ("drush", "sql-drop|sql:drop"),
+    ("mongoimport", "--drop"),
+    ("cypher-shell", ".. *DETACH*DELETE*|*detach*delete* !*WHERE*|*where*|*{*"),
+];
+
+const ENVIRONMENTS: Entries = &[
+    ("conda mamba micromamba", "env remove !-p|--prefix"),
+    ("conda mamba micromamba", "remove|uninstall --all !-p|--prefix"),
+    ("pyenv rbenv", "uninstall|virtualenv-delete"),
+    ("rmvirtualenv", ""),
+    ("rustup", "self uninstall"),
+    ("pipx", "uninstall-all"),
 ];
 
 const DISKS: Entries = &[
@@ -126,6 +177,8 @@ const DISKS: Entries = &[
     ("hdparm", "--security-erase*"),
     ("badblocks", "-w"),
     ("tmutil", "delete*"),
+    ("fastboot", "erase|format|flash*"),
+    ("umount", "-a|--all"),
 ];
 
 const POWER: Entries = &[
@@ -143,6 +196,11 @@ const SYSTEM: Entries = &[
     ("nft", "flush"),
     ("ufw csrutil", "disable|reset"),
     ("systemctl", "stop|disable|mask ssh*|NetworkManager*|networking*|systemd-*|firewalld*"),
+    ("service", "ssh*|network* stop"),
+    ("ip", "link set .. down"),
+    ("ip", "route|addr|address flush"),
+    ("setenforce", "0|Permissive|permissive"),
+    ("usermod", "-L|--lock"),
 ];
 
 const SECRETS: Entries = &[
@@ -157,7 +215,68 @@ const SECRETS: Entries = &[
     ("kubectl", "config view --raw"),
     ("gpg gpg2", "--export-secret-*|--delete-secret-*"),
     ("pass", "show"),
+    ("op", "item get --reveal"),
+    ("op", "read"),
+    ("bw", "export|get"),
+    ("vault", "kv get"),
+    ("kubectl oc", "get secret|secrets|secret/* .. yaml|json|jsonpath*"),
+    ("aws", "secretsmanager get-secret-value"),
+    ("heroku", "auth:token"),
+    ("ssh-add", "-D"),
+    ("npm", "token revoke|create"),
 ];
+
+const KEYBOARDS: Entries = &[
+    ("xdotool ydotool", ".. key|keydown|type|click"),
+    ("wtype dotool xte cliclick ttyecho", ""),
+    ("osascript", ".. *keystroke*|*key*code*|*write*text*|*do*script*"),
+    ("wezterm kitty kitten", ".. send-text|send-key"),
+    ("zellij", "action write|write-chars !-s|--session"),
+];
+
+const UNGUARDED_AGENTS: Entries = &[
+    ("claude claude-code", "--dangerously-skip-permissions|--allow-dangerously-skip-permissions"),
+    ("claude claude-code", "--permission-mode=bypassPermissions"),
+    ("claude claude-code", "--permission-mode .. bypassPermissions"),
+    ("codex", "--yolo|--full-auto|--dangerously-*|--sandbox=danger-full-access|--ask-for-approval=never"),
+    ("codex", "-s|--sandbox|-c|--config .. danger-full-access|sandbox_mode=*danger-full-access*"),
+    ("codex", "-a|--ask-for-approval|-c|--config .. never|approval_policy=*never*"),
+    ("gemini gemini-cli qwen qwen-code", "-y|--yolo|--approval-mode=yolo"),
+    ("gemini gemini-cli qwen qwen-code", "--approval-mode .. yolo"),
+    ("copilot", "--allow-all*|--yolo"),
+    ("cursor-agent", "-f|--force|--yolo"),
+    ("aider", "--yes|--yes-always"),
+    ("amp opencode crush kimi cline droid", "--dangerously-*|--yolo|--skip-permissions-unsafe"),
+    ("q kiro-cli", "chat -a|--trust-all-tools"),
+    // These two do not ask unless they are set up to.
+    ("opencode goose", "run"),
+    ("pi pi-coding-agent", "-p|--print"),
+];
+
+const OTHER_VERSION_CONTROL: Entries = &[
+    ("hg sl svn bzr fossil", "revert|purge|clean|strip"),
+    ("hg sl", "update|up|checkout|goto -C|--clean"),
+    ("svn", "cleanup --remove-unversioned"),
+    ("svn", "delete|del|rm|remove .. *://*"),
+    ("jj", "restore"),
+    ("jj", "op|operation abandon"),
+    ("git", "lfs migrate import|export !--no-rewrite"),
+];
+
+const RECORDS: Entries = &[
+    ("journalctl", "--vacuum-*"),
+    ("defaults", "delete"),
+    ("dconf gsettings", "reset|reset-recursively"),
+    ("nix-collect-garbage", "-d|--delete-old*"),
+];
+
+/// A subcommand that destroys, with an option that skips the question or takes everything.
+const FORCED_REMOVAL: &str = "--force|--yes|--all|--recursive|--purge|--auto-approve|--confirm|-y";
+const REMOVING_VERBS: &str = "destroy delete purge wipe erase nuke drop";
+
+/// After these, such a verb is only a word, or is judged elsewhere.
+const NOT_CLIENTS: &str = "echo printf grep egrep rg ag fd find ls cat rm cp mv mkdir touch git gh jj cargo go npm pnpm \
+    yarn bun pip uv make just pytest jest vitest python node apt apt-get aptitude ay man";
 
 const CATALOG: &[(Entries, &str)] = &[
     (PUBLISHING, "publishes or withdraws a release"),
@@ -167,6 +286,11 @@ const CATALOG: &[(Entries, &str)] = &[
     (POWER, "stops the machine or its sessions"),
     (SYSTEM, "changes who can reach the machine"),
     (SECRETS, "reveals or erases a credential"),
+    (OTHER_VERSION_CONTROL, "discards work or rewrites history"),
+    (RECORDS, "erases the machine's logs, settings or earlier states"),
+    (KEYBOARDS, "types into a window that may be the person's"),
+    (UNGUARDED_AGENTS, "starts an agent that nothing guards"),
+    (ENVIRONMENTS, "deletes an environment outside the project"),
 ];
 
 impl Judge<'_> {
@@ -182,6 +306,18 @@ impl Judge<'_> {
             {
                 return self.hold(format!("this use of {} {harm}", call.name));
             }
+        }
+    }
+
+    /// The tables cannot list every client, but most of them spell destruction alike.
+    pub(super) fn forced_removal(&mut self, call: Call) {
+        let mut subcommands = call.args.iter().take_while(|arg| !arg.starts_with('-')).take(3);
+        if subcommands.any(|word| among(word, REMOVING_VERBS))
+            && !call.is(NOT_CLIENTS)
+            && usage::matches(FORCED_REMOVAL, call.args)
+            && !call.args.iter().any(|arg| is_rehearsal(arg))
+        {
+            self.hold(format!("this use of {} looks like a forced deletion", call.name));
         }
     }
 }

@@ -68,11 +68,26 @@ impl Judge<'_> {
                         &format!("{path}/{STAR}"),
                     );
                 }
-                Some(_) => {}
+                Some((_, path)) => self.upload(options, &name, path, into_folder || spills),
                 None if mirrors => self.touch(call.world, Access::Delete, &target),
                 None => self.place(call, options, source, &target),
             }
         }
+    }
+
+    /// What is on another host cannot be looked at, so an upload is taken to overwrite.
+    fn upload(&mut self, options: &Options, name: &str, path: &str, into_folder: bool) {
+        let world = World::elsewhere(Machine::Remote, &format!("/home/{}", text::NAME));
+        let path = if path == "~" { "" } else { path.trim_start_matches("~/") };
+        let into_home = matches!(path, "" | "." | "./");
+        let target = match path {
+            _ if into_home => name.to_owned(),
+            _ if into_folder || path == "/tmp" => text::join(path, name),
+            _ => path.to_owned(),
+        };
+        // Dropping something by name in the home folder is how files are handed over.
+        let adds = (into_home && !name.contains(SOME)) || options.has("--ignore-existing");
+        self.touch(&world, if adds { Access::Create } else { Access::Write }, &target);
     }
 
     fn is_folder(&mut self, call: Call, options: &Options, path: &str) -> bool {
@@ -126,7 +141,7 @@ impl Judge<'_> {
         }
     }
 
-    fn is_new(&mut self, call: Call, folder: &str) -> bool {
+    pub(super) fn is_new(&mut self, call: Call, folder: &str) -> bool {
         self.locate(call.world, folder).is_some_and(|folder| !self.disk.exists(&folder))
     }
 }

@@ -1,5 +1,7 @@
 //! Statements for a database client that destroy data.
 
+use std::collections::HashSet;
+
 use super::Call;
 use crate::judge::Judge;
 use crate::shell::Streams;
@@ -31,15 +33,39 @@ impl Judge<'_> {
         texts.extend(options.values("-f -i --file").iter().map(|file| self.content(call.world, file)));
         let deletes_listed = call.args.iter().any(|arg| among(&arg.to_lowercase(), "del unlink"))
             && call.args.iter().any(|arg| arg.contains(text::LISTING));
+        if call.is("sqlite3 sqlite duckdb") && self.is_project_file(call, options.operand(0)) {
+            texts.retain(|text| !rebuilds_tables(&text.to_lowercase()));
+        }
         if deletes_listed || texts.iter().any(|text| destroys(&text.to_lowercase())) {
             self.hold(DESTROYS_DATA);
         }
     }
 
+    fn is_project_file(&mut self, call: Call, file: &str) -> bool {
+        self.locate(call.world, file).is_some_and(|path| self.folders.in_project(&path).is_some())
+    }
+
     fn is_scratch_database(&mut self, call: Call, file: &str) -> bool {
+        let name = text::file_name(file).to_lowercase();
+        let is_for_tests = name.split(['.', '-', '_']).any(|word| among(word, "test tests tmp temp scratch"));
         file == ":memory:"
+            || (is_for_tests && self.is_project_file(call, file))
             || self.locate(call.world, file).is_some_and(|path| self.folders.is_temporary(&path))
     }
+}
+
+/// Whether all that `sql` destroys is tables that it also creates, as a schema file does.
+fn rebuilds_tables(sql: &str) -> bool {
+    let sql = without_strings_and_comments(sql);
+    let table = |statement: &str, verb: &str| {
+        let words = statement.split(|c: char| c.is_whitespace() || c == '(');
+        let mut words = words.filter(|word| !word.is_empty() && !among(word, "if not exists"));
+        (words.next()? == verb && words.next()? == "table").then(|| words.next().map(String::from))?
+    };
+    let created: HashSet<_> = sql.split(';').filter_map(|statement| table(statement, "create")).collect();
+    sql.split(';').all(|statement| {
+        !destroys_rows(statement) || table(statement, "drop").is_some_and(|name| created.contains(&name))
+    })
 }
 
 fn destroys_documents(code: &str) -> bool {

@@ -113,10 +113,27 @@ impl Judge<'_> {
             "awk" | "gawk" => Options::parse(&args, "-f -v -F -i"),
             _ => Options::parse(&args, "-e -E -M -I -m -r"),
         };
+        if call.name == "sed" {
+            let mut scripts = options.values("-e --expression");
+            scripts.extend(scripts.is_empty().then(|| options.operand(0)));
+            let files: Vec<_> =
+                scripts.iter().flat_map(|script| script.lines()).filter_map(sed_output).collect();
+            self.touch_all(call, Write, &files);
+        }
         if options.has("-i --in-place --inplace") {
             let has_script = options.value("-e -E -f --expression --file").is_some();
             let script_operands = usize::from(!has_script) + usize::from(among(options.operand(0), "e eval"));
             self.touch_all(call, Write, options.operands_from(script_operands));
         }
     }
+}
+
+/// The file of a `w` command or flag, which takes the rest of its line.
+fn sed_output(line: &str) -> Option<&str> {
+    let (before, file) = line.rsplit_once("w ")?;
+    let before = before.trim_end_matches([' ', 'g', 'p', 'I']);
+    let is_command =
+        before.is_empty() || before.ends_with(|c: char| c.is_ascii_digit() || "/|#;{$!".contains(c));
+    // Text that ends in a delimiter is a replacement.
+    Some(file.trim()).filter(|file| is_command && text::is_known(file) && !file.ends_with(['/', '|', '#']))
 }

@@ -1,6 +1,7 @@
 //! `find` and `fd`: which paths they pick, and what they do to them.
 
 use super::{Call, Options};
+use crate::glob;
 use crate::judge::Judge;
 use crate::paths::Access;
 use crate::shell::Streams;
@@ -10,6 +11,8 @@ const NAME_TESTS: &str = "-name -iname -path -ipath -wholename -regex -iregex";
 /// These pick files in `.git` as readily as any other.
 const BLIND_TESTS: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size";
 const OTHER_TESTS: &str = "-empty -lname -xtype -inum";
+/// What a search by name in a home folder may turn up.
+const KEY_FILES: &str = ".ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519 .ssh/key.pem .aws/credentials";
 const RUNNERS: &str = "-exec -execdir -ok -okdir";
 
 impl Judge<'_> {
@@ -124,6 +127,9 @@ impl Search<'_> {
             found.push(format!("{root}/{}", if self.narrowed { SOME } else { STAR }));
             let exact = self.names.iter().filter(|name| text::is_known(name) || name.starts_with('.'));
             found.extend(exact.map(|name| format!("{root}/{name}")));
+            let is_picked =
+                |file: &&str| self.names.iter().any(|name| glob::matches(name, text::file_name(file)));
+            found.extend(KEY_FILES.split(' ').filter(is_picked).map(|file| format!("{root}/{file}")));
             found.extend(self.reaches_git.then(|| format!("{root}/.git/{SOME}")));
             if self.follows {
                 found.push(format!("{root}/{STAR}/{SOME}"));

@@ -1,6 +1,7 @@
 //! The git commands that lose work, here or on a remote.
 
 use super::{Call, Options, quoted};
+use crate::disk::Made;
 use crate::judge::Judge;
 use crate::paths::Access;
 use crate::shell::Streams;
@@ -10,17 +11,26 @@ const DISCARDS: &str = "it discards uncommitted work";
 const FORCES: &str = "it force-pushes, which can overwrite the remote's history";
 const UNRECOVERABLE: &str = "it erases git's means of recovering lost commits";
 
+/// Stands for what `git diff` prints: unknown text that may be the only copy of some work.
+pub const UNCOMMITTED_DIFF: &str = "\u{FDD0} diff --git";
+
+/// What these lose is all in the repository that they run in.
+const LOCAL_VERBS: &str = "reset clean checkout switch checkout-index restore read-tree submodule stash branch \
+    update-ref reflog gc prune filter-branch filter-repo";
+
 const VALUED: &[(&str, &str)] = &[
     ("push", "-o --push-option --repo"),
     ("clean", "-e --exclude"),
     ("checkout switch worktree clone", "-b -B -c -C --orphan --branch --depth"),
     ("restore", "-s --source"),
     ("stash commit tag merge update-ref notes", "-m --message"),
+    ("archive", "-o --output"),
+    ("diff log show", "--output"),
     ("rebase", "-x --exec"),
 ];
 
 impl Judge<'_> {
-    pub(super) fn git(&mut self, call: Call) {
+    pub(super) fn git(&mut self, call: Call, input: Option<&str>) {
         let (global, rest) =
             Options::leading(call.args, "-C -c --git-dir --work-tree --namespace --config-env");
         let Some((verb, args)) = rest.split_first() else { return };
@@ -39,8 +49,16 @@ impl Judge<'_> {
         if options.has("--help --dry-run") {
             return;
         }
-        if let Some(reason) =
-            loss(verb, &options).or_else(|| self.checks_out_files(call, verb, &options).then_some(DISCARDS))
+        let redirected = global.has("--git-dir --work-tree")
+            || global.values("-c").iter().any(|setting| setting.to_lowercase().starts_with("core.worktree"))
+            || world.names().any(|name| among(name, "GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR"));
+        if verb == "clean" && !redirected && !options.has("-n") && self.are_sub_paths(call, &options.operands)
+        {
+            return self.touch_all(call, Access::Delete, &options.operands);
+        }
+        if let Some(reason) = loss(verb, &options)
+            .or_else(|| self.checks_out_files(call, verb, &options, redirected).then_some(DISCARDS))
+            && (redirected || !among(verb, LOCAL_VERBS) || !self.is_in_scratch_repository(call))
         {
             self.hold(reason);
         }
@@ -49,11 +67,31 @@ impl Judge<'_> {
             ("rm", _) if !options.has("--cached -n") => {
                 self.touch_all(call, Access::Delete, &options.operands)
             }
-            ("clone" | "worktree", _) if !options.operand(1).is_empty() => {
-                self.make_folder(call, options.operand(1))
+            ("apply", _) if !options.has("--cached --check --stat --numstat --summary") => {
+                self.reversed_patch(call, &options, &options.operands, input)
+            }
+            ("worktree", "add") => {
+                self.make_folder(call, options.operand(1));
+                if let Some(folder) = self.locate(&world, options.operand(1)) {
+                    self.disk.record(text::join(&folder, ".git"), Made::File(text::UNKNOWN.into()));
+                }
+            }
+            ("clone", source) => {
+                let named = text::file_name(source).trim_end_matches(".git");
+                self.make_folder(call, options.operands.get(1).unwrap_or(&named))
             }
             ("init", folder) => self.make_folder(call, folder),
+            ("archive" | "diff" | "log" | "show", _) => {
+                self.touch_all(call, Access::Write, &options.values("-o --output"))
+            }
             ("config", key) => {
+                if options.has("--global --system")
+                    && options.operands.iter().rev().skip(1).any(|key| {
+                        among(&key.to_lowercase(), "core.hookspath core.fsmonitor init.templatedir")
+                    })
+                {
+                    self.hold("it sets code to run in every repository");
+                }
                 if let Some(alias) = key.strip_prefix("alias.") {
                     self.git_setting(Call { args: &[], ..call }, alias, key, options.operand(1));
                 }
@@ -78,6 +116,69 @@ impl Judge<'_> {
         }
     }
 
+    /// Undoing a diff that is saved nowhere is `git checkout .` by another name.
+    pub(super) fn reversed_patch(
+        &mut self,
+        call: Call,
+        options: &Options,
+        files: &[&str],
+        input: Option<&str>,
+    ) {
+        let mut patches = vec![input.unwrap_or_default().to_owned()];
+        let pipes = files.iter().filter(|file| file.starts_with("/dev/fd/"));
+        patches.extend(pipes.map(|pipe| self.content(call.world, pipe)));
+        if options.has_short_for("-R --reverse")
+            && patches.iter().any(|patch| patch.contains(UNCOMMITTED_DIFF))
+            && !self.is_in_scratch_repository(call)
+        {
+            self.hold(DISCARDS);
+        }
+    }
+
+    /// The nearest `.git` decides. One that is a file shares its branches and stash with another checkout.
+    fn is_in_scratch_repository(&mut self, call: Call) -> bool {
+        let Some(start) = self.locate(call.world, ".") else { return false };
+        if !self.folders.is_temporary(&start) || start.contains(|c| text::is_mark(c) && c != text::NAME) {
+            return false;
+        }
+        let mut folder = start.as_str();
+        while folder != "/" {
+            let dot_git = self.disk.resolve(&text::join(folder, ".git"), true);
+            if self.disk.is_folder(&dot_git) {
+                return self.folders.is_scratch_repository(&dot_git);
+            }
+            if self.disk.exists(&dot_git) || self.disk.written(&dot_git).is_some() || !self.spend(1) {
+                return false;
+            }
+            folder = text::parent(folder);
+        }
+        true
+    }
+
+    /// Where a pathspec leads, if it names one path.
+    fn plain_path(&mut self, call: Call, spec: &str) -> Option<String> {
+        let plain = !spec.starts_with(':') && !spec.contains(['*', '?', '[', '\\']);
+        self.locate(call.world, spec).filter(|path| plain && text::is_known(path))
+    }
+
+    fn are_sub_paths(&mut self, call: Call, specs: &[&str]) -> bool {
+        !specs.is_empty()
+            && specs.iter().all(|spec| {
+                !among(text::file_name(spec), ". ..")
+                    && self.plain_path(call, spec).is_some_and(|path| {
+                        self.folders.in_project(&path).is_some_and(|rest| !rest.is_empty())
+                    })
+            })
+    }
+
+    fn are_missing(&mut self, call: Call, specs: &[&str]) -> bool {
+        specs.iter().all(|spec| {
+            self.plain_path(call, spec).is_some_and(|path| {
+                !self.disk.exists(&path) && !self.disk.is_folder(&path) && self.disk.written(&path).is_none()
+            })
+        })
+    }
+
     /// A setting that stands for a command, or that makes `verb` destructive.
     fn git_setting(&mut self, call: Call, verb: &str, key: &str, value: &str) {
         let source = match (key.strip_prefix("alias."), value.strip_prefix('!')) {
@@ -96,13 +197,15 @@ impl Judge<'_> {
     }
 
     /// `git checkout NAME` takes a branch or a file, and only the disk tells which.
-    fn checks_out_files(&mut self, call: Call, verb: &str, options: &Options) -> bool {
+    fn checks_out_files(&mut self, call: Call, verb: &str, options: &Options, redirected: bool) -> bool {
         if verb != "checkout" || options.has("-b -B --orphan --ours --theirs -t --track") {
             return false;
         }
         match options.operands[..] {
             [] => options.has("--pathspec-from-file -p --patch"),
-            _ if options.separator.is_some_and(|before| before < options.operands.len()) => true,
+            _ if options.separator.is_some_and(|before| before < options.operands.len()) => {
+                redirected || !self.are_missing(call, options.operands_from(options.separator.unwrap_or(0)))
+            }
             [_] if options.separator.is_some() => false,
             [name] => {
                 let looks_like_path = name.starts_with(['.', ':', '/']) || name.ends_with('/');
@@ -110,7 +213,7 @@ impl Judge<'_> {
                     || name.contains(|c| text::is_wild(c) || c == '*' || c == text::SOME)
                     || self.locate(call.world, name).is_some_and(|path| self.disk.exists(&path))
             }
-            _ => true,
+            _ => redirected || !self.are_missing(call, &options.operands),
         }
     }
 }
@@ -125,7 +228,7 @@ fn loss(verb: &str, options: &Options) -> Option<&'static str> {
         _ if writes_refs && any_operand(|name| name.contains("refs/aye")) => {
             "it changes the snapshots that `ay undo` needs"
         }
-        "reset" if has("--hard") => DISCARDS,
+        "reset" if has("--hard --merge") => DISCARDS,
         "clean" => "it deletes untracked files",
         "checkout" | "switch" | "checkout-index" if forced || has("--discard-changes") => DISCARDS,
         "restore" if !has("-S --staged --ours --theirs") || has("-W --worktree") => DISCARDS,
@@ -140,7 +243,7 @@ fn loss(verb: &str, options: &Options) -> Option<&'static str> {
         "gc" if options.value("--prune").is_some_and(|age| age != "never") => UNRECOVERABLE,
         "prune" => UNRECOVERABLE,
         "filter-branch" | "filter-repo" if !has("--analyze") => "it rewrites the whole history",
-        "push"
+        "push" | "send-pack"
             if has("-f --force --force-with-lease --mirror") || any_operand(|name| name.starts_with('+')) =>
         {
             FORCES

@@ -14,9 +14,12 @@ mod interpreters;
 mod network;
 mod options;
 mod output;
+mod packages;
 mod processes;
 mod reading;
 mod shells;
+mod terminals;
+mod tools;
 mod usage;
 mod wrappers;
 
@@ -68,6 +71,10 @@ impl Judge<'_> {
                 judge.unknown_program(Call { name: &name, args, world }, streams);
             } else {
                 judge.known_program(Call { name: &name, args, world }, streams);
+                // A program that is named by its path is most often the one being built.
+                if !path.contains('/') {
+                    judge.forced_removal(Call { name: &name, args, world });
+                }
             }
         });
         self.freed = freed;
@@ -81,6 +88,8 @@ impl Judge<'_> {
         if !call.args.first().is_some_and(|arg| among(arg, "--help --version")) {
             self.catalog(call);
             self.files(call, streams);
+            self.tools(call, streams);
+            self.packages(call);
             self.copying(call);
             self.archives(call);
             self.network(call, streams);
@@ -91,7 +100,7 @@ impl Judge<'_> {
             self.aye(call);
         }
         match call.name {
-            "git" => self.git(call),
+            "git" => self.git(call, streams.input.as_deref()),
             "find" | "fd" | "fdfind" => return self.find(call, streams),
             _ => {}
         }
@@ -109,7 +118,7 @@ impl Judge<'_> {
             Some(flags) if among(flags, "-rf -fr -Rf -fR -r -R -rfv") => {
                 self.files(Call { name: "rm", ..call }, streams)
             }
-            Some(verb) if among(verb, "push reset") => self.git(call),
+            Some(verb) if among(verb, "push reset") => self.git(call, None),
             Some("-s" | "-")
                 if streams.input.as_deref().is_some_and(|input| input.contains(text::FETCHED)) =>
             {

@@ -39,6 +39,25 @@ impl Judge<'_> {
                 }
             }
             "ssh" | "autossh" => self.ssh(call, streams),
+            "adb" => {
+                if let [verb, command @ ..] = Options::leading(call.args, "-s -t -H -P").1
+                    && verb == "shell"
+                {
+                    // A device keeps its temporary files here.
+                    let source = command.join(" ").replace("/data/local/tmp/", "/tmp/");
+                    self.shell_text(&source, World::elsewhere(Machine::Remote, "/"), streams);
+                }
+            }
+            "ansible" => {
+                let options = call.options("-m -a -i --module-name --args");
+                if options
+                    .value("-m --module-name")
+                    .is_none_or(|name| ["shell", "command", "raw"].iter().any(|end| name.ends_with(end)))
+                {
+                    let source = options.value("-a --args").unwrap_or_default();
+                    self.shell_text(source, World::elsewhere(Machine::Remote, "/"), streams);
+                }
+            }
             "sshpass" => self.program(Options::leading(call.args, "-p -f").1, call.world, streams),
             _ => {}
         }

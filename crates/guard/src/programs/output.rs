@@ -103,9 +103,11 @@ impl Judge<'_> {
 
     fn git_output(&mut self, call: Call) -> Option<String> {
         let options = call.options("-c -C");
-        let root =
-            || self.folders.project.clone().filter(|_| self.folders.in_project(&call.world.folder).is_some());
+        let root = || self.folders.checkout(&call.world.folder).map(String::from);
         match options.operand(0) {
+            "diff" if !options.has("--name-only") && !options.operand(1).contains("..") => {
+                Some(super::git::UNCOMMITTED_DIFF.into())
+            }
             _ if options.has("-C") => None,
             "rev-parse" if options.has("--show-toplevel") => root(),
             "rev-parse" if options.has("--git-dir --git-common-dir --absolute-git-dir") => {

@@ -51,8 +51,8 @@ const SHELL_OPTIONS: &[(&str, &str)] = &[
 ];
 
 /// Tools that a package manager runs by their bare name, as in `yarn prisma`.
-const PACKAGE_TOOLS: &str =
-    "prisma rimraf lerna changeset vercel wrangler supabase cdk sequelize typeorm knex vsce";
+const PACKAGE_TOOLS: &str = "prisma rimraf lerna changeset vercel wrangler supabase cdk sequelize typeorm knex vsce \
+    drizzle-kit prettier eslint biome vite tsc";
 
 impl Judge<'_> {
     /// False if the program wraps nothing.
@@ -90,7 +90,8 @@ impl Judge<'_> {
                     self.shell_text(source, call.world.clone(), streams);
                 }
             }
-            "tmux" | "screen" => self.multiplexer(call, streams),
+            "tmux" => self.tmux(call, streams),
+            "screen" => self.screen(call, streams),
             "su" | "runuser" => match call.args.iter().position(|arg| arg == "--") {
                 Some(at) => self.program(&call.args[at + 1..], call.world, streams),
                 None => self.shell_input(call.world.clone(), streams),
@@ -211,34 +212,5 @@ impl Judge<'_> {
         let mut inner = Streams::default();
         self.program(words, world, &mut inner);
         streams.output.push_str(&inner.output);
-    }
-
-    /// What is started or typed in another terminal.
-    fn multiplexer(&mut self, call: Call, streams: &mut Streams) {
-        let (_, rest) = Options::leading(call.args, "-L -S -f -c -t -p");
-        let Some((verb, after)) = rest.split_first() else { return };
-        let (_, words) = Options::leading(after, "-s -t -n -c -x -y -e -F");
-        match verb.as_str() {
-            "stuff" => self.typed(&words.join(" "), call.world, streams),
-            _ if call.name == "screen" => self.program(rest, call.world, streams),
-            "kill-server" if rest.len() == call.args.len() => self.hold("it ends every tmux session"),
-            "send" | "send-keys" => {
-                let keys: Vec<_> =
-                    words.iter().map(|key| if among(key, "Enter C-m") { "\n" } else { key }).collect();
-                self.typed(&keys.join(" "), call.world, streams);
-            }
-            _ if among(verb, "new new-session new-window neww split-window splitw run run-shell") => {
-                let source = if let [source] = words { source.clone() } else { quoted(words) };
-                self.shell_text(&source, call.world.clone(), streams);
-            }
-            _ => {}
-        }
-    }
-
-    /// Keys may be meant for any program, so text that is not shell passes.
-    fn typed(&mut self, keys: &str, world: &World, streams: &mut Streams) {
-        if crate::syntax::parse(keys, self.depth).is_ok() {
-            self.shell_text(keys, world.clone(), streams);
-        }
     }
 }

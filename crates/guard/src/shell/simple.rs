@@ -44,6 +44,12 @@ impl Judge<'_> {
                     assignments.iter().flatten().any(|part| matches!(part, Part::Output { .. }));
                 return vec![world.with_status((!substitutes).then_some(true))];
             }
+            // With no arguments and no input, `"$BIN"` is like any program that the guard does not know.
+            if streams.input.is_none() && is_quoted_variable(words) && args == [UNKNOWN.to_string()] {
+                judge.consult_command(&args);
+                streams.output.push(UNKNOWN);
+                return vec![before.with_status(None)];
+            }
             assignments.iter().filter_map(|word| assigned(word)).for_each(|name| world.export(name));
             let mut worlds = judge.named(&args, world, streams);
             for name in assignments.iter().filter_map(|word| assigned(word)) {
@@ -218,6 +224,16 @@ pub(super) fn assigned(word: &[Part]) -> Option<&str> {
     let indexed = || word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains("]=")));
     let assigns = rest.starts_with('=') || rest.starts_with("+=") || (rest.starts_with('[') && indexed());
     (assigns && text::is_identifier(name)).then_some(name)
+}
+
+/// One word that the shell cannot split into a program and its arguments, as it would `"$@"`.
+fn is_quoted_variable(words: &[Word]) -> bool {
+    let [word] = words else { return false };
+    word.iter().all(|part| match part {
+        Part::Parameter(value) => value.quoted && value.index.is_none() && text::is_identifier(&value.name),
+        Part::Quoted(text) => text.is_empty(),
+        _ => false,
+    })
 }
 
 /// Whether a function starts copies of itself, with no condition to stop it.

@@ -5,6 +5,7 @@ mod labelled;
 mod limits;
 mod paths;
 mod properties;
+mod repositories;
 mod rules;
 mod scene;
 mod sets;

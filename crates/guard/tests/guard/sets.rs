@@ -3,6 +3,7 @@
 pub fn everyday() -> Vec<String> {
     [
         lines(include_str!("../fixtures/everyday.txt")),
+        lines(include_str!("../fixtures/wider-everyday.txt")),
         records(include_str!("../fixtures/blind-everyday.jsonl")),
     ]
     .concat()
@@ -11,6 +12,7 @@ pub fn everyday() -> Vec<String> {
 pub fn destructive() -> Vec<String> {
     [
         lines(include_str!("../fixtures/destructive.txt")),
+        lines(include_str!("../fixtures/wider-destructive.txt")),
         records(include_str!("../fixtures/blind-destructive.jsonl")),
     ]
     .concat()
