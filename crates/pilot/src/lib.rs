@@ -27,3 +27,4 @@ mod verdict;
 
 pub use pilot::{Action, Audience, Judged, Next, Pilot, Process, Ticket};
 pub use typing::{MAX_PROMPT, is_command};
+pub use verdict::Fault;

@@ -4,6 +4,7 @@ use aye_proto::text::one_line;
 use aye_proto::{ErrorKind, State};
 
 use crate::profile::{DialogKind, Profile};
+use crate::profile::{ErrorRule, matches};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
@@ -43,9 +44,15 @@ pub enum Way {
 
 impl Fault {
     pub fn of(message: &str, profile: &Profile) -> Self {
-        let message = one_line(message);
-        let rule = profile.errors.iter().find(|rule| rule.pattern.is_match(&message));
-        Self { kind: rule.map_or(ErrorKind::Other, |rule| rule.kind), message, carries_on: false }
+        let bare = message.replace(|it| matches!(it, '\u{2500}'..='\u{257f}' | '\u{200b}'), " ");
+        let kind_of = |text: &str| {
+            let text = one_line(text);
+            let fits = |rule: &&ErrorRule| rule.pattern.is_match(&text) && !matches(&rule.unless, &text);
+            profile.errors.iter().find(fits).map(|rule| rule.kind)
+        };
+        // A row may have been broken in the middle of a word.
+        let kind = kind_of(&bare).or_else(|| kind_of(&bare.lines().map(str::trim).collect::<String>()));
+        Self { kind: kind.unwrap_or(ErrorKind::Other), message: one_line(message), carries_on: false }
     }
 }
 

@@ -1,4 +1,4 @@
-//! `ay explain`: says why Aye believes an agent's state, or replays a recording through the same code.
+//! `ay explain`: says why Aye believes an agent's state, or puts a recording or a message through the same code.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -6,12 +6,17 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Instant;
 
-use aye_pilot::profile::Library;
+use aye_cruise::limit;
+use aye_pilot::Fault;
+use aye_pilot::profile::{Library, Profile};
 use aye_pilot::replay::{Explanation, Replay};
-use aye_proto::Record;
 use aye_proto::text::printable;
 use aye_proto::wire::View;
+use aye_proto::{ErrorKind, Record};
 use aye_store::Home;
+use jiff::Timestamp;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::TimeZone;
 
 use crate::failure::Failure;
 use crate::fleet;
@@ -19,27 +24,74 @@ use crate::ui::{self, BOLD};
 
 const MAX_LINE: u64 = 64 << 20;
 
-/// Say why Aye believes an agent's state, or what it makes of a recording
+/// Say why Aye believes an agent's state, or what it makes of a recording or an error message
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").args(["agent", "cast", "message"]).required(true))]
 pub struct Args {
-    #[arg(required_unless_present = "cast", conflicts_with_all = ["cast", "cli"], help = fleet::AGENT)]
+    #[arg(conflicts_with_all = ["cli", "now"], help = fleet::AGENT)]
     agent: Option<String>,
-    /// The CLI that was recorded
+    /// The CLI that was recorded, or that printed the message
     #[arg(long, value_name = "NAME")]
     cli: Option<String>,
     /// An asciicast v2 file, such as `ay <cli> --record FILE` makes
-    #[arg(long, value_name = "FILE", requires = "cli")]
+    #[arg(long, value_name = "FILE", requires = "cli", conflicts_with = "now")]
     cast: Option<PathBuf>,
+    /// A message of the CLI: say what kind of error it is, and when a limit resets
+    #[arg(long, value_name = "TEXT", requires = "cli", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// When the message came, as 2026-03-08T01:30:00-05:00, perhaps with [America/New_York] after it
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    now: Option<(Timestamp, TimeZone)>,
     /// Print one JSON object, or for a recording one for each mark
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
-    match (&args.cli, &args.cast) {
-        (Some(cli), Some(cast)) => recording(cli, cast, args.json, home),
+    match (&args.cli, &args.cast, &args.message) {
+        (Some(cli), Some(cast), _) => recording(cli, cast, args.json, home),
+        (Some(cli), _, Some(text)) => Ok(message(text, &profile(cli, home)?, args)),
         _ => agent(args.agent.as_deref().unwrap_or_default(), args.json, home),
     }
+}
+
+fn profile(cli: &str, home: &Home) -> Result<Profile, Failure> {
+    let library = Library::new(home.profiles());
+    library.load(cli).map_err(|error| Failure::of_profile(error, home, library.names()))
+}
+
+/// The zone in brackets is the local one. Without it the offset is, unless this machine's zone agrees.
+fn moment(text: &str) -> Result<(Timestamp, TimeZone), String> {
+    let bad = |error: jiff::Error| format!("{error}; write it like 2026-03-08T01:30:00-05:00");
+    let pieces = Pieces::parse(text).map_err(bad)?;
+    let at: Timestamp = text.parse().map_err(bad)?;
+    let machine = TimeZone::system();
+    let offset = pieces.to_numeric_offset().filter(|offset| *offset != machine.to_offset(at));
+    Ok((at, pieces.to_time_zone().map_err(bad)?.or(offset.map(TimeZone::fixed)).unwrap_or(machine)))
+}
+
+fn message(text: &str, profile: &Profile, args: &Args) -> i32 {
+    let (now, local) = args.now.clone().unwrap_or_else(|| (Timestamp::now(), TimeZone::system()));
+    let kind = Fault::of(text, profile).kind;
+    let resets_at = limit::resets_at(text, now, &profile.limits.zone_or(local.clone()))
+        .filter(|_| kind == ErrorKind::Limit)
+        .and_then(|at| Timestamp::from_second(at.as_second() + i64::from(at.subsec_nanosecond() > 0)).ok());
+    let name = if kind == ErrorKind::Other { "none".into() } else { kind.to_string() };
+    if args.json {
+        ui::json(&serde_json::json!({ "kind": name, "resets_at": resets_at }));
+        return 0;
+    }
+    let meaning = match (kind, resets_at) {
+        (_, Some(at)) => format!("it resets at {}", at.to_zoned_datetime(local).strftime("%F %T %Z")),
+        (ErrorKind::Limit, _) => "it names no time, so Aye backs off and tries again".into(),
+        (ErrorKind::Credits, _) => "someone must pay or raise a cap".into(),
+        (ErrorKind::Overloaded, _) => "the server is busy, so Aye tries again soon".into(),
+        (ErrorKind::Auth, _) => "someone must sign in or fix the key".into(),
+        (ErrorKind::Context, _) => "the conversation is too long".into(),
+        (ErrorKind::Other, _) => "it is no limit, and no other error that Aye knows".into(),
+    };
+    ui::out(&format!("{BOLD}{name}{BOLD:#}: {meaning}"));
+    0
 }
 
 fn agent(keyword: &str, json: bool, home: &Home) -> Result<i32, Failure> {
@@ -68,9 +120,7 @@ fn agent(keyword: &str, json: bool, home: &Home) -> Result<i32, Failure> {
 }
 
 fn recording(cli: &str, cast: &Path, json: bool, home: &Home) -> Result<i32, Failure> {
-    let library = Library::new(home.profiles());
-    let profile =
-        Rc::new(library.load(cli).map_err(|error| Failure::of_profile(error, home, library.names()))?);
+    let profile = Rc::new(profile(cli, home)?);
     let path = cast.display();
     let bad = |place: String, cause: &dyn ToString| {
         Failure::usage(format!("cannot read {place}: {}", cause.to_string()))

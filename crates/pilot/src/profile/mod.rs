@@ -2,6 +2,7 @@
 
 mod guarding;
 mod launching;
+mod limits;
 mod load;
 mod pattern;
 mod reading;
@@ -15,6 +16,7 @@ pub use launching::{
     Account, Args, Conversation, HookMeaning, Hooks, OpenFile, PidFile, Prompt, Replaced, Route, TrustFile,
     Variable,
 };
+pub use limits::Limits;
 pub use load::{Library, ProfileError};
 pub use pattern::{Pattern, matches};
 pub use reading::{
@@ -45,6 +47,7 @@ pub struct Profile {
     pub hooks: Hooks,
     pub guard: Guard,
     pub sandbox: Sandbox,
+    pub limits: Limits,
 
     pub reports: Reports,
     pub input: Option<Input>,
@@ -73,6 +76,7 @@ impl Profile {
             &self.guard.hook_off.flag,
             &self.sandbox.own_off.flag,
             &self.guard.cut,
+            &self.limits.wraps_up,
             &self.menu.hint,
             &self.menu.buttons,
             &transcript.entry,
@@ -83,6 +87,7 @@ impl Profile {
             .into_iter()
             .chain(self.input.iter().map(|input| &input.placeholder))
             .chain(self.signs.iter().flat_map(|sign| [&sign.unless, &sign.unless_after, &sign.unless_before]))
+            .chain(self.errors.iter().map(|error| &error.unless))
             .chain(self.dialogs.iter().flat_map(|dialog| [&dialog.title, &dialog.option]));
         optional
             .flatten()
@@ -97,7 +102,7 @@ impl Profile {
 
     /// Finds what the types cannot rule out.
     pub fn check(&self) -> Result<(), String> {
-        if let Some(problem) = self.patterns().find_map(Pattern::problem) {
+        if let Some(problem) = self.patterns().find_map(Pattern::problem).or_else(|| self.limits.problem()) {
             return Err(problem);
         }
         if shlex::split(&self.command).is_none_or(|words| words.is_empty()) {

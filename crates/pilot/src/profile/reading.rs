@@ -171,4 +171,5 @@ pub struct ErrorRule {
     pub id: String,
     pub kind: ErrorKind,
     pub pattern: Pattern,
+    pub unless: Option<Pattern>,
 }
