@@ -6,6 +6,7 @@ mod commands;
 mod crashes;
 mod fleet;
 mod launching;
+mod limit_messages;
 mod real_clis;
 mod safety;
 mod scripts;

@@ -167,7 +167,8 @@ fn read_time(cursor: &mut Cursor<'_>) -> Option<Time> {
     if let Some(hour) = cursor.choice([("midnight|mitternacht|minuit|medianoche", 0), ("noon|midday", 12)]) {
         return Time::new(hour, 0, 0, 0).ok();
     }
-    let early_half = cursor.choice(HALVES);
+    // Only East Asian languages put it first. In German, "am" leads to a date.
+    let early_half = if cursor.is_at("am|pm") { None } else { cursor.choice(HALVES) };
     let hour = cursor.small()?;
     let next = |cursor: &mut Cursor<'_>| cursor.attempt(|it| it.word(":").and_then(|_| it.pair()));
     let mut minute = next(cursor);
