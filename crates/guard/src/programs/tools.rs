@@ -1,6 +1,6 @@
 //! Build tools and formatters, which empty or rewrite the folders that they are pointed at.
 
-use super::{Call, usage};
+use super::{Call, Options, usage};
 use crate::judge::Judge;
 use crate::paths::Access;
 use crate::shell::Streams;
@@ -61,7 +61,9 @@ impl Judge<'_> {
     pub(super) fn tools(&mut self, call: Call, streams: &Streams) {
         let applies = |programs, pattern| call.is(programs) && usage::matches(pattern, call.args);
         for (_, _, names) in EMPTIERS.iter().filter(|(programs, pattern, _)| applies(programs, pattern)) {
-            self.empty(call, &call.options(names).values(names));
+            // `npm run build -- …` hands its options on.
+            let args: Vec<_> = call.args.iter().filter(|arg| *arg != "--").cloned().collect();
+            self.empty(call, &Options::parse(&args, names).values(names));
         }
         for (_, names) in FILLERS.iter().filter(|(programs, _)| call.is(programs)) {
             call.options(names).values(names).iter().for_each(|folder| self.fill(call, folder));
