@@ -14,12 +14,15 @@ use aye_proto::AgentId;
 use aye_store::Home;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use commands::looping::Kind;
 use commands::{
-    answer, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, ls, prune, read,
-    restart, resume, send, status, stop, top, undo, wait, whoami,
+    answer, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, prune,
+    read, restart, resume, send, set, status, stop, top, undo, wait, whoami,
 };
 use failure::Failure;
 
+/// Aye runs these itself, under whatever name its file has.
+const INTERNAL: [&str; 6] = ["hold", "hook", "gate", "errand", "--version", "-V"];
 const ABOUT: &str = "Aye: autopilot for coding agents";
 const USAGE: &str = "ay <CLI> [OPTIONS] [the CLI's own arguments] [-- PROMPT...]
        ay <COMMAND>";
@@ -42,6 +45,11 @@ struct Ay {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(about = looping::options::ABOUT_LOOP)]
+    Loop(Rest),
+    #[command(about = looping::options::ABOUT_RESEARCH)]
+    Research(Rest),
+    Set(set::Args),
     Ls(ls::Args),
     /// Watch all agents on one screen, and act on them
     Top,
@@ -78,10 +86,17 @@ enum Command {
     Errand,
 }
 
+/// A loop parts its own words, since some are the CLI's.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+struct Rest {}
+
 impl Command {
     fn run(self) -> Result<i32, Failure> {
         let home = &Home::find()?;
         match self {
+            Self::Loop(_) | Self::Research(_) => looping::run(&["--help".into()], Kind::Loop),
+            Self::Set(args) => set::run(&args, home),
             Self::Ls(args) => Ok(ls::run(&args, home)),
             Self::Top => top::run(home),
             Self::Status(args) => status::run(&args, home),
@@ -120,7 +135,8 @@ fn main() -> ExitCode {
 
 fn run() -> Result<i32, Failure> {
     let mut words = std::env::args_os();
-    let implied_cli = words.next().and_then(|program| names::implied_cli(program.as_ref()));
+    let program = words.next().unwrap_or_default();
+    let implied_cli = names::implied_cli(program.as_ref());
     let words = words.map(|word| word.into_string()).collect::<Result<Vec<_>, _>>().map_err(|word| {
         Failure::usage(format!("the argument {word:?} is not UTF-8"))
             .with_hint("Convert it, for example with iconv.")
@@ -129,6 +145,16 @@ fn run() -> Result<i32, Failure> {
         Command::has_subcommand(word) || ["help", "-h", "--help", "-V", "--version"].contains(&word)
     };
     match words.first() {
+        _ if names::is_a_loop(program.as_ref())
+            && words.first().is_none_or(|first| !INTERNAL.contains(&first.as_str())) =>
+        {
+            looping::run(&words, Kind::Loop)
+        }
+        Some(first) if first == "loop" => looping::run(&words[1..], Kind::Loop),
+        Some(first) if first == "research" => looping::run(&words[1..], Kind::Research),
+        Some(help) if help == "help" && words.get(1).is_some_and(|it| it == "loop" || it == "research") => {
+            looping::run(&["--help".into()], Kind::Loop)
+        }
         None if implied_cli.is_none() => {
             ui::out(&Ay::command().render_help().ansi().to_string());
             Ok(0)

@@ -9,3 +9,7 @@ pub fn implied_cli(program: &Path) -> Option<String> {
         name => name.strip_suffix("-yes").filter(|cli| *cli != "agent").map(str::to_owned),
     }
 }
+
+pub fn is_a_loop(program: &Path) -> bool {
+    program.file_stem().is_some_and(|name| name == "cruise" || name == "agentcruise")
+}

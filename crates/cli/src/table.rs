@@ -60,6 +60,17 @@ pub fn age(since: Timestamp) -> String {
     }
 }
 
+/// For a loop: `round 3/20`, and what it does if that is not the round's own work.
+pub fn progress(agent: &Record) -> Option<String> {
+    let loops = agent.loops.map(|loops| format!("/{loops}")).unwrap_or_default();
+    let doing = agent
+        .doing
+        .as_ref()
+        .filter(|doing| *doing != "working" && agent.is_alive())
+        .map(|doing| format!(", {doing}"));
+    Some(format!("round {}{loops}{}", agent.round?, doing.unwrap_or_default()))
+}
+
 /// The headings and then one row for each agent, as cells that are padded to fit `width`.
 pub fn cells(agents: &[Record], width: Option<usize>) -> Vec<Vec<(usize, String)>> {
     let home = std::env::home_dir();
@@ -77,6 +88,7 @@ pub fn cells(agents: &[Record], width: Option<usize>) -> Vec<Vec<(usize, String)
             .or(if is_waiting { Some(&agent.why) } else { agent.prompt.as_deref() })
             .unwrap_or_default();
         let queued = if agent.queued > 0 { format!("({} queued) ", agent.queued) } else { String::new() };
+        let queued = progress(agent).map(|it| format!("{it} · ")).unwrap_or_default() + &queued;
         let (id, name, state) =
             (agent.id.to_string(), agent.name.clone().unwrap_or_default(), agent.state.to_string());
         [id, name, agent.cli.clone(), state, age(agent.state_since), folder, queued + what]

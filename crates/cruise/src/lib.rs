@@ -14,7 +14,7 @@ mod tally;
 mod window;
 
 pub use engine::Engine;
-pub use lull::{Lull, own_words};
+pub use lull::Lull;
 pub use messages::{Assessed, Assessment, Input, Now, Order, Preparation, Prepared, Setback, Tidy, Turn};
 pub use tally::Tally;
 

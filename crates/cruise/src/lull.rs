@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use aye_proto::plan::Plan;
 use aye_proto::run::EndedBy;
-use aye_proto::text::letters;
 
 /// How long a round waits for its sentinel in silence, unless `--timeout` says otherwise.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -40,26 +39,4 @@ impl Lull<'_> {
 /// A CLI draws its bullet before the first line of a reply.
 fn is_alone(sentinel: &str, line: &str) -> bool {
     [line.trim(), line.trim().trim_start_matches(['●', '⏺', '•', '✦', '◆']).trim_start()].contains(&sentinel)
-}
-
-/// A turn as the screen showed it, without the echo of `prompt`, however that was wrapped.
-pub fn own_words<'a>(shown: &'a str, prompt: &str) -> &'a str {
-    /// With fewer letters, a row can be part of the prompt by chance.
-    const DISTINCT: usize = 12;
-    let prompt = letters(prompt);
-    let (mut echoed, mut read, mut echo_end) = (None::<usize>, 0, 0);
-    for line in shown.split_inclusive('\n') {
-        read += line.len();
-        let row = letters(line);
-        let from = echoed.unwrap_or(0);
-        // The start of the echo may have scrolled away, and its middle may be folded.
-        match prompt[from..].find(&row).filter(|at| !row.is_empty() && (*at == 0 || row.len() >= DISTINCT)) {
-            Some(at) => (echoed, echo_end) = (Some(from + at + row.len()), read),
-            None => continue,
-        }
-        if echoed == Some(prompt.len()) {
-            break;
-        }
-    }
-    shown[echo_end..].trim_matches('\n')
 }

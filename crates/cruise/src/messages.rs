@@ -139,6 +139,13 @@ pub enum Prepared {
     },
 }
 
+impl Prepared {
+    /// For a round with nothing to prepare.
+    pub fn nothing() -> Self {
+        Self::Ready { brief: None, start: None, baseline: None, counted: None, touched: Vec::new() }
+    }
+}
+
 /// The work after a round's turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assessment {

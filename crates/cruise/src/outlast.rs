@@ -78,7 +78,9 @@ impl Outlast {
         }
     }
 
+    /// A turn has ended well.
     pub fn recovered(&mut self) {
+        self.standings[self.current].blocked.take_if(|(_, reason)| *reason != Wait::Usage);
         (self.standings[self.current].refusals, self.overloads, self.tidied) = (None, 0, 0);
     }
 

@@ -105,7 +105,8 @@ impl Tally {
                 (self.feedback, self.left) = (verdict.feedback.clone(), verdict.left.clone());
             }
             Entry::Finished { complete, .. } => {
-                // Whoever continues it has dealt with the cause.
+                // Whoever continues it has dealt with the cause, and may have changed the files.
+                self.left = None;
                 (self.is_complete, self.failures_in_a_row, self.unchanged_in_a_row, self.empty_in_a_row) =
                     (*complete, 0, 0, 0);
             }

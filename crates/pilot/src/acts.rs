@@ -130,3 +130,42 @@ fn readings(command: &str, rows: &[String], columns: usize) -> Vec<String> {
     readings.dedup();
     readings
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::args::skips_permissions;
+    use crate::profile::Library;
+
+    #[test]
+    fn a_flag_that_is_wrapped_at_its_hyphens_is_read_whole() {
+        let rows = ["git push origin a-branch-with-a-rather-long-name --".to_owned(), "force".to_owned()];
+        assert!(readings(&rows.join("\n"), &rows, 60).contains(&rows.concat()));
+    }
+
+    #[test]
+    fn a_command_is_judged_in_the_folder_that_its_call_names() {
+        let input = json!({"command": "ls", "directory": "/project/docs"});
+        let told = json!({"cwd": "/project", "tool_name": "run_shell_command", "tool_input": input});
+        let (_, folder) = of_hook(&told, &Library::default().load("qwen").unwrap().guard);
+        assert_eq!(folder, Some("/project/docs".into()));
+    }
+
+    #[test]
+    fn each_way_to_turn_the_dialogs_off_is_known() {
+        for (cli, line, skips) in [
+            ("gemini", "--approval-mode yolo", true),
+            ("gemini", "--approval-mode auto_edit", false),
+            ("qwen", "--approval-mode=yolo", true),
+            ("copilot", "--allow-all-tools", true),
+            ("copilot", "--allow-all", true),
+            ("copilot", "--allow-all-urls", false),
+            ("cursor", "-f", true),
+        ] {
+            let rules = Library::default().load(cli).unwrap().args;
+            assert_eq!(skips_permissions(&shlex::split(line).unwrap(), &rules), skips, "{cli} {line}");
+        }
+    }
+}

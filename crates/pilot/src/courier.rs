@@ -73,6 +73,8 @@ pub struct Courier {
     pub prompt: String,
     /// It may go into a running turn.
     pub steers: bool,
+    /// The CLI has just ended a turn, and gets no time to settle if it said so itself.
+    pub is_hurried: bool,
     /// A person's draft that made room, and whether the CLI itself will put it back.
     pub set_aside: Option<String>,
     pub is_stashed: bool,
@@ -90,6 +92,7 @@ impl Courier {
         Self {
             prompt,
             steers: false,
+            is_hurried: false,
             set_aside: None,
             is_stashed: false,
             stage: Stage::Waiting,
@@ -132,7 +135,7 @@ impl Courier {
         let (seen, rules) = (scene.seen, &scene.seen.profile.prompt);
         let state = seen.verdict.state;
         let ready = (state.is_at_rest() || self.steers && state == State::Busy)
-            && clock.elapsed(seen.state_since, rules.settle)
+            && (self.is_hurried && seen.verdict.reported || clock.elapsed(seen.state_since, rules.settle))
             && (self.has_the_keyboard()
                 || other_draft == OtherDraft::SetAside
                 || !scene.person.is_typing(seen.state_since, clock))
@@ -197,7 +200,11 @@ impl Courier {
             self.stage = Stage::Waiting;
             return self.paste(scene, other_draft, clock);
         }
-        let wait = if self.showed { seen.profile.prompt.enter_gap } else { ECHO };
+        let wait = match self.showed {
+            true if self.is_hurried && seen.profile.prompt.is_quick => Duration::ZERO,
+            true => seen.profile.prompt.enter_gap,
+            false => ECHO,
+        };
         if !scene.has_had(wait, self.draft.1.max(at), clock) || !scene.is_current() {
             return Step::Wait;
         }

@@ -61,18 +61,16 @@ impl Results {
             || lines.first().is_some_and(|first| first.len() > on_screen.len() && !shown.contains(first))
     }
 
-    /// `None` if there is nothing to say.
-    pub fn take(&mut self, reply: Option<String>, on_screen: &str) -> Option<String> {
+    /// The turn as the screen has shown it.
+    pub fn so_far(&self, on_screen: &str) -> String {
         let whole = format!("{}{on_screen}", self.text);
         let mut earlier = self.earlier.lines().map(str::trim);
-        let shown = || {
-            tidy(
-                whole
-                    .lines()
-                    .skip_while(|line| line.trim().is_empty() || earlier.any(|it| it == line.trim())),
-            )
-        };
-        let result = reply.filter(|reply| !reply.trim().is_empty()).unwrap_or_else(shown);
+        tidy(whole.lines().skip_while(|line| line.trim().is_empty() || earlier.any(|it| it == line.trim())))
+    }
+
+    /// `None` if there is nothing to say.
+    pub fn take(&mut self, reply: Option<String>, on_screen: &str) -> Option<String> {
+        let result = reply.filter(|reply| !reply.trim().is_empty()).unwrap_or_else(|| self.so_far(on_screen));
         self.due = None;
         self.start_after(on_screen);
         Some(printable(result.trim_end())).filter(|result| !result.is_empty())
@@ -84,4 +82,26 @@ fn tidy<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     let mut lines: Vec<&str> = lines.map(str::trim_end).collect();
     lines.dedup_by(|line, before| line.is_empty() && before.is_empty());
     lines.join("\n")
+}
+
+/// A turn as the screen showed it, without the echo of `prompt`, however that was wrapped.
+pub fn own_words<'a>(shown: &'a str, prompt: &str) -> &'a str {
+    /// With fewer letters, a row can be part of the prompt by chance.
+    const DISTINCT: usize = 12;
+    let prompt = letters(prompt);
+    let (mut echoed, mut read, mut echo_end) = (None::<usize>, 0, 0);
+    for line in shown.split_inclusive('\n') {
+        read += line.len();
+        let row = letters(line);
+        let from = echoed.unwrap_or(0);
+        // The start of the echo may have scrolled away, and its middle may be folded.
+        match prompt[from..].find(&row).filter(|at| !row.is_empty() && (*at == 0 || row.len() >= DISTINCT)) {
+            Some(at) => (echoed, echo_end) = (Some(from + at + row.len()), read),
+            None => continue,
+        }
+        if echoed == Some(prompt.len()) {
+            break;
+        }
+    }
+    shown[echo_end..].trim_matches('\n')
 }

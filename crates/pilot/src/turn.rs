@@ -80,6 +80,10 @@ impl Turns {
         (self.phase, self.counted) = (Phase::Between, 0);
     }
 
+    pub fn abandon(&mut self) {
+        self.phase = Phase::Between;
+    }
+
     /// Whatever the CLI has announced so far was no turn.
     pub fn disregard(&mut self, seen: &Observer) {
         self.counted = seen.signals.turns_begun;

@@ -50,6 +50,19 @@ pub enum Event {
     TurnEnded {
         error: Option<ErrorKind>,
     },
+    /// A round of a loop began, or ended with this outcome.
+    Round {
+        round: u32,
+        outcome: Option<String>,
+    },
+    /// What a loop or a wait for a limit has to say.
+    Progress {
+        message: String,
+    },
+    Setting {
+        key: String,
+        value: String,
+    },
     /// The CLI's own id for the conversation.
     Conversation {
         id: String,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::AgentId;
+use crate::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
@@ -28,6 +29,8 @@ impl Size {
 pub struct Policy {
     pub exit_on_idle: Option<Duration>,
     pub bg_wait: Duration,
+    /// How far off the end of a limit may be, for an agent that nobody watches.
+    pub max_wait: Duration,
     /// How long an agent may sit idle after its terminal has closed.
     pub detached_idle: Duration,
     /// How long a dialog that the CLI calls dangerous is left to a person.
@@ -70,6 +73,8 @@ pub struct Launch {
     pub event_log: Option<PathBuf>,
     pub record: Option<PathBuf>,
     pub worktree: Option<Worktree>,
+    /// Makes it a loop.
+    pub plan: Option<Box<Plan>>,
     /// Set when an agent that had ended is brought back.
     pub comeback: Option<Comeback>,
 }

@@ -37,6 +37,16 @@ pub struct Plan {
     pub bounds: Bounds,
     /// The agents to turn to, in order. The first is the one that was launched.
     pub seats: Vec<Seat>,
+    /// The person has let a key in a variable outrank a subscription.
+    pub key_may_pay: bool,
+}
+
+impl Plan {
+    /// What a person knows it by.
+    pub fn title(&self) -> String {
+        let brief = self.brief.as_ref().and_then(|path| path.file_name()).unwrap_or_default();
+        format!("{} {}", brief.to_string_lossy(), self.task).trim().to_owned()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,8 +111,7 @@ pub struct Seat {
     /// The variables that are kept from it, so that the subscription pays.
     pub unset: Vec<String>,
     pub gauges: Gauges,
-    /// A hash of what decides who pays.
-    pub account: String,
+
     /// Found anew at each launch.
     pub command: Vec<String>,
 }

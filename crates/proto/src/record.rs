@@ -36,6 +36,10 @@ pub struct Record {
     pub confined: bool,
     /// Messages that wait to be delivered.
     pub queued: usize,
+    /// For a loop: the round that runs or else the last, how many there are to be, and what it is doing.
+    pub round: Option<u32>,
+    pub loops: Option<u32>,
+    pub doing: Option<String>,
     pub pipe: Option<PathBuf>,
     pub branch: Option<String>,
     /// `None` while it lives, and if its holder was killed.

@@ -173,3 +173,22 @@ impl fmt::Display for Fate {
         self.serialize(formatter)
     }
 }
+
+impl Verdict {
+    pub fn in_words(&self, ended_by: Option<EndedBy>) -> String {
+        let turn = ended_by.and_then(|ended_by| match ended_by {
+            EndedBy::Report | EndedBy::Screen => None,
+            EndedBy::Sentinel => Some("the sentinel came"),
+            EndedBy::Timeout => Some("timed out with no sentinel"),
+            EndedBy::Background => Some("a background shell still runs"),
+            EndedBy::Failure => Some("failed"),
+            EndedBy::Cut => Some("cut short"),
+        });
+        let check = self.is_done.map(|is_done| if is_done { "the check passed" } else { "the check failed" });
+        let fate = self
+            .fate
+            .map(|fate| self.metric.map_or(fate.to_string(), |metric| format!("{fate} at {metric}")));
+        let parts: Vec<&str> = [turn, fate.as_deref(), check].into_iter().flatten().collect();
+        if parts.is_empty() { "finished".into() } else { parts.join(", ") }
+    }
+}

@@ -86,6 +86,11 @@ pub enum ToHolder {
     /// Like `Stop`, but by the CLI's own exit command first. Answered by `Ended`, or by a `Note` of survivors.
     Quit,
     Restart,
+    /// Changes a setting of a loop. `Accepted` gives its new value.
+    Set {
+        key: String,
+        value: String,
+    },
     View,
 }
 
@@ -121,6 +126,7 @@ pub struct View {
     pub report: Option<String>,
     pub hook: Option<String>,
     pub signs: Vec<String>,
+    pub settings: Vec<(String, String)>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -1,9 +1,9 @@
-//! Tells whether the same account would pay as before, without keeping any secret.
+//! Tells which account pays, and whether that is the same as before, without keeping any secret.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use aye_pilot::profile::Profile;
+use aye_pilot::profile::{Profile, Variable};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -37,6 +37,12 @@ impl Fingerprint {
         Self(set.map(|(name, value)| (name, hash(value))).collect())
     }
 
+    /// One short name for all of it, and for `what` runs on it.
+    pub fn key(profile: &Profile, what: &str) -> String {
+        let whole = format!("{what} {:?}", Self::take(profile, what).0);
+        Sha256::digest(whole)[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
     /// What is different `now`, in words, if anything is.
     pub fn change(&self, now: &Self) -> Option<String> {
         let gone = self
@@ -50,5 +56,43 @@ impl Fingerprint {
         });
         let changes: Vec<String> = gone.chain(changed).collect();
         (!changes.is_empty()).then(|| format!("another account may pay now: {}", changes.join(", ")))
+    }
+}
+
+/// Who pays for a CLI, as far as its variables and files show.
+pub struct Payer {
+    /// The variable with the key that would be billed.
+    pub key: Option<String>,
+    pub has_subscription: bool,
+}
+
+impl Payer {
+    pub fn of(profile: &Profile) -> Self {
+        let rules = &profile.account;
+        let is_set = |name: &&String| variable_for(profile, name).is_some_and(|value| !value.is_empty());
+        let files: Vec<_> = rules
+            .files
+            .keys()
+            .filter_map(|file| settings_in(Path::new(&expand_for(profile, file).ok()?)))
+            .collect();
+        let in_a_file =
+            |pointer: &String| files.iter().any(|file| file.pointer(pointer).is_some_and(|it| !it.is_null()));
+        // A profile that sets a key itself has chosen it.
+        let own_key = rules.keys.iter().any(|name| matches!(profile.env.get(name), Some(Variable::Text(_))));
+        let has_subscription = !own_key
+            && rules
+                .subscription
+                .iter()
+                .any(|sign| if sign.starts_with('/') { in_a_file(sign) } else { is_set(&sign) });
+        let keys = if has_subscription { &rules.overriding } else { &rules.keys };
+        Self { key: keys.iter().find(is_set).cloned(), has_subscription }
+    }
+
+    pub fn describe(&self) -> String {
+        match (&self.key, self.has_subscription) {
+            (Some(key), _) => format!("the account behind {key} pays, by use"),
+            (None, true) => "your subscription pays".into(),
+            (None, false) => "the account that the CLI itself is set up with pays".into(),
+        }
     }
 }

@@ -85,7 +85,10 @@ impl Client {
         });
         drop(self.give_terminal_back());
         later.into_iter().for_each(tell);
-        Ok(locked(&self.ending).take().or(ending?))
+        // The holder may still have something to say, such as a loop's summary.
+        let of_holder = ending.as_ref().ok().cloned().flatten().and_then(|ending| ending.reason);
+        let own = locked(&self.ending).take().map(|own| Ending { reason: own.reason.or(of_holder), ..own });
+        Ok(own.or(ending?))
     }
 
     pub(crate) fn in_background(self: &Arc<Self>, job: impl FnOnce(&Self) + Send + 'static) {

@@ -3,9 +3,12 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use aye_pilot::args::{items, skips_permissions, value_of};
-use aye_pilot::profile::{Profile, Replaced, Route};
+use aye_pilot::meter;
+use aye_pilot::profile::{Profile, Replaced, Route, Source};
+use aye_proto::plan::Gauges;
 use aye_proto::wire::{self, ToHolder};
 use aye_store::{AgentFolder, MAX_GUARD_WAIT};
 use aye_sys::{files, socket};
@@ -32,6 +35,7 @@ pub fn install(
     given: &[String],
     place: &Path,
     agent: &AgentFolder,
+    in_a_loop: bool,
 ) -> io::Result<Option<Installed>> {
     let folder = &agent.run();
     let (found, no_route) = (
@@ -52,8 +56,12 @@ pub fn install(
         argv.extend([format!("--then={}", serde_json::to_string(&theirs)?)]);
     }
     let command = shlex::try_join(argv.iter().map(String::as_str)).map_err(io::Error::other)?;
+    let patience = Some(profile.guard.patience)
+        .filter(|it| !it.is_zero())
+        .map(|it| format!("--patience={}", it.as_secs().max(1)));
     let mut gate_argv = vec![argv[0].as_str(), "gate", &argv[2]];
     gate_argv.extend(profile.guard.refusal.iter().flat_map(|template| ["--refusal", template]));
+    gate_argv.extend(patience.as_deref());
     // Status 2 with a reason is the only failure that stops a tool. The shell may be fish.
     let gate = shlex::try_join(gate_argv.iter().copied()).map_err(io::Error::other)?
         + " || sh -c 'echo Aye did not let this run. >&2; exit 2'";
@@ -66,6 +74,7 @@ pub fn install(
         ("skips_permissions}", skips_permissions(given, &profile.args).to_string()),
     ];
 
+    values.push(("meter}", fill(if in_a_loop { &profile.meter.hook } else { "" }, &values)));
     let names: Vec<String> = gate_apart.hashed.keys().map(|name| format!("sha256:{name}}}")).collect();
     for (name, template) in names.iter().zip(gate_apart.hashed.values()) {
         let hash = Sha256::digest(fill(template, &values)).iter().map(|byte| format!("{byte:02x}")).collect();
@@ -149,9 +158,29 @@ pub fn forward(socket: &Path, told: &[u8]) -> io::Result<()> {
 }
 
 /// Asks the holder whether the tool or the prompt that a hook was told of may go ahead.
-pub fn ask(socket: &Path, told: &[u8]) -> Result<(), RemoteError> {
+pub fn ask(socket: &Path, told: &[u8], patience: Option<Duration>) -> Result<(), RemoteError> {
     let told = serde_json::from_slice(told).map_err(io::Error::from)?;
     let mut remote = Remote::at(socket)?;
-    remote.set_patience(Some(MAX_GUARD_WAIT + std::time::Duration::from_mins(10)))?;
+    remote.set_patience(patience.or(Some(MAX_GUARD_WAIT + Duration::from_mins(10))))?;
     remote.order(&ToHolder::Gate(told)).map(drop)
+}
+
+/// What a loop with these arguments will learn of its spending.
+pub fn gauges(
+    profile: &Profile,
+    given: &[String],
+    place: &Path,
+    has_hooks: bool,
+    is_headless: bool,
+) -> Gauges {
+    let is_on = has_hooks && !is_off(&profile.guard.hook_off, profile, given, place);
+    let route = profile.hooks.routes.iter().find(|route| is_on && displaced(route, profile, given).is_some());
+    let loads = |name: &str| route.is_some_and(|route| route.args.iter().any(|arg| arg.ends_with(name)));
+    let is_metered = profile.hooks.files.iter().any(|(name, text)| text.contains("{meter}") && loads(name));
+    let sources =
+        [(Source::Stream, is_headless), (Source::Ledger, is_on), (Source::Hook, is_metered && !is_headless)];
+    meter::gauges(
+        profile,
+        &sources.into_iter().filter_map(|(source, is_read)| is_read.then_some(source)).collect::<Vec<_>>(),
+    )
 }

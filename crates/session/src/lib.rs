@@ -15,4 +15,5 @@ pub mod project;
 pub mod protection;
 pub mod remote;
 pub mod saved;
+pub mod seat;
 mod trust;

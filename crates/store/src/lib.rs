@@ -5,6 +5,7 @@ mod git;
 mod home;
 mod journal;
 pub mod keyword;
+mod limits;
 mod project_settings;
 pub mod prune;
 mod registry;

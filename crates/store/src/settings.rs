@@ -38,6 +38,11 @@ pub struct Settings {
     pub snapshots: bool,
     #[serde(deserialize_with = "key_name")]
     pub pause_key: Option<u8>,
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub max_wait: Duration,
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub hard_timeout: Duration,
+    pub theme: String,
     pub proxy: Option<String>,
     pub hooks: bool,
     pub restart: bool,
@@ -64,6 +69,9 @@ impl Default for Settings {
             allow_write: Vec::new(),
             snapshots: true,
             pause_key: Some(b']' & 0x1f),
+            max_wait: Duration::from_hours(6),
+            hard_timeout: Duration::ZERO,
+            theme: "light".into(),
             proxy: None,
             hooks: true,
             restart: true,
@@ -102,6 +110,7 @@ impl Settings {
         let Self { bg_wait, detached_idle, dangerous_wait, guard, snapshots, pause_key, restart, .. } = *self;
         Policy {
             exit_on_idle: None,
+            max_wait: self.max_wait,
             bg_wait,
             detached_idle,
             dangerous_wait,
@@ -135,6 +144,9 @@ impl Settings {
             sandbox: over.or("AYE_SANDBOX", self.sandbox, |text| switch(text).map(Some))?,
             snapshots: over.or("AYE_SNAPSHOTS", self.snapshots, switch)?,
             pause_key: over.or("AYE_PAUSE_KEY", self.pause_key, control_key)?,
+            max_wait: over.or("AYE_MAX_WAIT", self.max_wait, time)?,
+            hard_timeout: over.or("AYE_HARD_TIMEOUT", self.hard_timeout, time)?,
+            theme: over.or("AYE_THEME", self.theme, |text| Ok(text.into()))?,
             proxy: over.or("AYE_PROXY", self.proxy, |text| Ok(Some(text.into())))?,
             hooks: over.or("AYE_HOOKS", self.hooks, switch)?,
             restart: over.or("AYE_RESTART", self.restart, switch)?,

@@ -1,18 +1,20 @@
 //! `ay resume`
 
-use aye_pilot::profile::Library;
+use aye_cruise::Tally;
+use aye_proto::plan::{Plan, Seat};
 use aye_proto::{Comeback, Launch, Policy, Record};
 use aye_session::account::Fingerprint;
 use aye_session::remote::end_leftovers;
 use aye_session::saved::{LAUNCHER, PROXY, Saved};
-use aye_store::{Home, Settings, worktree};
+use aye_session::seat;
+use aye_store::{AgentFolder, Home, RunLog, Settings, worktree};
 
 use super::attach;
 use super::launch::{self, program};
 use crate::failure::Failure;
 use crate::fleet;
 
-/// Bring back an agent that has ended, in its conversation and folder, with its flags
+/// Bring back an agent that has ended, in its conversation and folder, with its flags. A loop goes on where it was
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(help = fleet::AGENT)]
@@ -57,6 +59,18 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     Ok(0)
 }
 
+/// The agent's loop if it had one, and whether that has more to do.
+fn unfinished_loop(folder: &AgentFolder) -> Result<Option<(Plan, bool)>, String> {
+    let mut tally = Tally::default();
+    if RunLog::exists(folder) {
+        RunLog::read(folder).map_err(|error| error.to_string())?.for_each(|line| tally.apply(&line));
+    }
+    if tally.is_complete && tally.plan.headless {
+        return Err("its loop has run to its end".into());
+    }
+    Ok((!tally.plan.seats.is_empty()).then_some((tally.plan, !tally.is_complete)))
+}
+
 pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure> {
     let _one_at_a_time = home.lock_the_ended()?;
     let agent = &fleet::find(home, agent.id.as_str())?;
@@ -70,8 +84,14 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
     let saved = Saved::load(&folder).map_err(|error| {
         refusal(format!("{}: {error}", folder.launch().display()), "Start a new agent.".into())
     })?;
-    let (settings, library) = (Settings::load(home)?, Library::new(home.profiles()));
-    let profile = library.load(&agent.cli).map_err(|error| Failure::of_profile(error, home, []))?;
+    let settings = Settings::load(home)?;
+    let plan = unfinished_loop(&folder)
+        .map_err(|why| refusal(why, format!("`ay report {label}` tells how it went. Start a new loop.")))?;
+    let first = plan
+        .as_ref()
+        .map_or(Seat { cli: agent.cli.clone(), ..Seat::default() }, |(plan, _)| plan.seats[0].clone());
+    let profile = seat::profile(&first, home).map_err(|error| Failure::of_profile(error, home, []))?;
+    let mut plan = plan.filter(|(_, is_unfinished)| *is_unfinished).map(|(plan, _)| plan);
     // A relative path in its launcher or its account means what it meant then.
     std::env::set_current_dir(&saved.cwd).map_err(|error| {
         refusal(format!("{}: {error}", saved.cwd.display()), "Put the folder back.".into())
@@ -97,9 +117,11 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
             format!("Give it again: ay resume {label} {dashes}{flag} …"),
         ));
     }
-    let conversation =
-        agent.conversation.clone().filter(|_| !how.fresh && !profile.conversation.resume.is_empty());
-    if conversation.is_none() && agent.has_turns && !how.fresh {
+    let conversation = agent
+        .conversation
+        .clone()
+        .filter(|_| !how.fresh && !profile.conversation.resume.is_empty() && agent.cli == profile.name);
+    if conversation.is_none() && agent.has_turns && !how.fresh && plan.is_none() {
         return Err(refusal(
             "Aye cannot tell which conversation to reopen".into(),
             format!("`ay resume {label} --fresh` begins a new one."),
@@ -107,6 +129,17 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
     }
     launch::check_variables(&profile)?;
     super::guard::checked_ground(&saved.cwd, &[], home, &settings)?;
+    if let Some(plan) = &mut plan {
+        // The first seat's account is the one that was checked above.
+        let key_may_pay = how.new_account || plan.key_may_pay || plan.seats.len() == 1;
+        let hint = format!("Unset it, or run `ay resume {label} --new-account`.");
+        super::looping::agent::tell(&super::looping::agent::ready(
+            &mut plan.seats,
+            key_may_pay,
+            &hint,
+            home,
+        )?);
+    }
     let launcher = how.launcher.clone().or(saved.launcher);
     let given = [saved.args, how.args.clone()].concat();
     let launch = Launch {
@@ -129,6 +162,7 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
             trust: saved.trust,
             guard: saved.guard,
             bg_wait: saved.bg_wait,
+            max_wait: saved.max_wait,
             ..settings.policy()
         },
         sandbox: saved.sandbox,
@@ -138,6 +172,7 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
         event_log: saved.event_log,
         record: None,
         worktree: worktree::of(&folder).ok().flatten(),
+        plan: plan.map(Box::new),
         comeback: Some(Comeback { conversation, read_only: agent.read_only, prompt: agent.prompt.clone() }),
     };
     // A CLI that outlived its holder must not share the conversation with the new one.

@@ -77,6 +77,7 @@ fn show(Status { agent, options, children, worktree, undelivered }: &Status) {
         .iter()
         .enumerate()
         .for_each(|(index, label)| field("option", Some(format!("{}. {label}", index + 1))));
+    field("loop", table::progress(agent));
     field("cli", Some(agent.cli.clone()));
     field("pid", agent.pid.filter(|_| agent.is_alive()).map(|pid| pid.to_string()));
     field("exit status", agent.exit_status.map(|status| status.to_string()));

@@ -164,6 +164,18 @@ fn its_hook_waits_for_a_person(cli: &str) {
     assert_eq!(audit(&lab), ["allowed by person: touch held"]);
 }
 
+#[test]
+fn a_held_act_is_refused_before_qwen_stops_waiting_for_its_hook() {
+    let (lab, model) = lab();
+    lab.write("home/.aye/config.toml", ASK_FOR_TOUCH);
+    lab.write("home/.aye/profiles/qwen.toml", "[guard]\npatience = '3s'\n");
+    lab.detach("qwen", "a", &["-y", "go @run{touch held} @run{touch next} now"]);
+    lab.await_file("project/next");
+    assert!(!has(&lab, "held"));
+    assert_eq!(audit(&lab), ["refused by nobody: touch held", "allowed by guard: touch next"]);
+    assert!(model.requests().pop().unwrap().body.contains("did not answer in time"));
+}
+
 fn nothing_runs_if_its_hook_fails(cli: &str) {
     let (lab, model) = lab();
     let copy = lab.path("project/ay");

@@ -64,7 +64,10 @@ fn only_a_refusal_has_a_kind() {
 #[test]
 fn the_time_may_have_only_an_offset_and_the_text_may_begin_with_a_dash() {
     let (lab, text) = (Lab::new(AY), "-- limit reached, resets 3pm");
-    assert_eq!(explain(&lab, "claude", text, "2026-05-01T10:00:00+02:00")["resets_at"], "2026-05-01T13:00:00Z");
+    assert_eq!(
+        explain(&lab, "claude", text, "2026-05-01T10:00:00+02:00")["resets_at"],
+        "2026-05-01T13:00:00Z"
+    );
     assert_eq!(explain(&lab, "claude", text, "2026-05-01T10:00:00Z")["resets_at"], "2026-05-01T15:00:00Z");
     assert!(lab.ok(&["explain", "--cli", "claude", "--message", text]).starts_with("limit: it resets at"));
     lab.fails(2, &["explain", "--cli", "claude", "--message", text, "--now", "noon"]);

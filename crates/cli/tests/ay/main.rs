@@ -7,6 +7,7 @@ mod crashes;
 mod fleet;
 mod launching;
 mod limit_messages;
+mod looping;
 mod real_clis;
 mod safety;
 mod scripts;

@@ -54,6 +54,8 @@ pub struct Engine {
     pub message_zone: TimeZone,
     max_wait: Duration,
     is_attended: bool,
+    /// Someone can come and continue it, which nobody does for a script.
+    pub waits_for_people: bool,
     now: Now,
     /// How long until `tick` has something to do.
     wake_in: Option<Duration>,
@@ -88,6 +90,7 @@ impl Engine {
             zone,
             max_wait,
             is_attended: false,
+            waits_for_people: true,
             now,
             wake_in: None,
             waiting: None,
@@ -107,7 +110,7 @@ impl Engine {
 
     /// Begins a loop, or continues the one that `tally` is of.
     pub fn run(&mut self, plan: aye_proto::plan::Plan, tally: Tally) {
-        (self.outlast, self.needs_baseline) = (Outlast::new(plan.seats.len()), tally.best.is_none());
+        (self.outlast, self.needs_baseline) = (Outlast::new(plan.seats.len()), tally.left.is_none());
         self.phase = match &tally.open {
             Some(open) if open.work.is_some() => Phase::Worked { since: self.now.steady },
             _ => Phase::Between,

@@ -97,7 +97,10 @@ impl Engine {
                 false,
             ),
             Ok(Prepared::NotYet) => self.not_before = (self.now.steady + CONDITION_POLL, Wait::Condition),
-            Ok(Prepared::Disturbed(how)) => (self.paused, self.needs_baseline) = (Some(how), true),
+            Ok(Prepared::Disturbed(how)) => {
+                self.needs_baseline = true;
+                self.need_a_person(how);
+            }
             Ok(Prepared::Ready { brief, start, baseline, counted, touched }) => {
                 if let Some((round, changes)) = counted {
                     self.note(Entry::Changed { round, changes });
@@ -205,8 +208,14 @@ impl Engine {
         let (plan, open) = (&self.tally.plan, self.tally.open.clone().unwrap_or_default());
         let is_last = plan.bounds.loops.is_some_and(|it| self.round() >= it)
             || self.tally.verdict(self.now.wall).is_some();
-        let awaits_cost = !plan.headless && self.tally.cost.is_some() && is_last
-            || !plan.headless && plan.bounds.cost.is_some();
+        let is_metered =
+            plan.seats.get(self.outlast.current).is_some_and(|seat| seat.gauges.cost) && !plan.headless;
+        let awaits_cost = is_metered
+            && (is_last
+                || plan.restart
+                || plan.clear
+                || plan.bounds.cost.is_some()
+                || plan.bounds.usage.is_some());
         if self.prepares_meanwhile || awaits_cost && !self.has_passed(since, LATE_COST) {
             return;
         }

@@ -43,8 +43,8 @@ impl Engine {
         }
     }
 
-    fn need_a_person(&mut self, why: String) {
-        if self.is_attended {
+    pub(super) fn need_a_person(&mut self, why: String) {
+        if self.waits_for_people {
             self.paused = Some(why)
         } else {
             self.finish(Ending::because(status::NEEDS_PERSON, why), false)

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use aye_proto::{Ending, Event, Occasion, State, duration, status};
 
-use super::{Action, Next, Pilot};
+use super::{Action, Next, Pilot, Setback};
 use crate::clock::{Clock, millis, seconds};
 use crate::courier::Courier;
 use crate::turn;
@@ -12,10 +12,8 @@ use crate::verdict::Verdict;
 
 /// Some dialogs open just after a turn is reported done, such as an offer to carry out its plan.
 const MIN_IDLE: Duration = millis(300);
-/// A CLI says that it will go on by itself just after it reports the limit.
-const MIN_LIMITED: Duration = seconds(2);
-/// How long a CLI that says so is waited for.
-const MAX_LIMIT_WAIT: Duration = seconds(6 * 3600);
+/// How long a question waits for a person where there is none.
+const MIN_UNANSWERED: Duration = seconds(2);
 const KEY_TAKES_EFFECT: Duration = millis(700);
 const TERMINATED: i32 = 143;
 
@@ -24,7 +22,7 @@ const TERMINATED: i32 = 143;
 pub(super) struct Rest {
     state: State,
     since: Instant,
-    carries_on: bool,
+
     /// What a run that ended now would report.
     ending: Ending,
     /// The same for a wait, to which a turn that a person stopped is no failure.
@@ -32,12 +30,15 @@ pub(super) struct Rest {
 }
 
 impl Rest {
+    pub fn state_and_start(&self) -> (State, Instant) {
+        (self.state, self.since)
+    }
+
     /// When it has lasted long enough to be believed.
     fn settles(&self, bg_wait: Duration) -> Instant {
         let wait = match self.state {
-            _ if self.carries_on => MAX_LIMIT_WAIT,
             State::Background => bg_wait.max(MIN_IDLE),
-            State::Limited => MIN_LIMITED,
+
             _ => MIN_IDLE,
         };
         self.since + wait
@@ -52,15 +53,23 @@ impl Pilot {
 
     /// What a wait for the agent comes to, and when, if nothing happens before.
     pub fn outcome(&self, bg_wait: Duration) -> Option<(Instant, &Ending)> {
-        let rest = self.rest()?;
+        let rest = self.rest().filter(|rest| self.is_final(rest))?;
         let after_keys = self.person.last_key().map(|key| key + KEY_TAKES_EFFECT);
         Some((after_keys.into_iter().fold(rest.settles(bg_wait), Instant::max), &rest.outcome))
+    }
+
+    /// Neither a loop nor a wait for a limit will end it.
+    fn is_final(&self, rest: &Rest) -> bool {
+        rest.state == State::NeedsInput || self.engagement.is_none() && !self.is_set_back()
     }
 
     pub(super) fn consider_rest(&mut self, verdict: &Verdict, clock: &mut Clock) {
         self.rest = self.find_rest(verdict, clock.now);
         let Some(rest) = self.rest.clone().filter(|_| !self.flight.ending && !self.suspended) else { return };
         self.give_notice(&rest, clock);
+        if !self.is_final(&rest) {
+            return;
+        }
 
         let abandoned = self.audience.abandoned.then_some(self.policy.detached_idle);
         let Some(idle) = self.policy.exit_on_idle.into_iter().chain(abandoned).min() else { return };
@@ -68,7 +77,7 @@ impl Pilot {
             // Aye itself will answer in the end, or a person has taken over.
             State::NeedsInput if verdict.answer.is_some() || self.policy.exit_on_idle.is_none() => return,
             // With nobody there to answer, a long wait gains nothing.
-            State::NeedsInput if !self.audience.terminal => idle.min(MIN_LIMITED),
+            State::NeedsInput if !self.audience.terminal => idle.min(MIN_UNANSWERED),
             _ => idle,
         };
         let since =
@@ -90,9 +99,15 @@ impl Pilot {
                 Err(Ending::because(status::NEEDS_PERSON, format!("a person is needed: {}", verdict.why)))
             }
             (State::Limited | State::Failed, Some(fault))
-                if fault.carries_on || has_no_box || !work_is_left =>
+                if (fault.carries_on || has_no_box)
+                    && self.flight.dismissed.is_none_or(|at| at + KEY_TAKES_EFFECT < now)
+                    || !work_is_left =>
             {
-                Err(turn::ending(fault))
+                Err(if let Some(Setback::Stands(Some(ending))) = &self.setback {
+                    ending.clone()
+                } else {
+                    turn::ending(fault)
+                })
             }
             _ if work_is_left => return None,
             (State::Idle, _) => Ok(Ending::quiet(status::DONE)),
@@ -116,7 +131,7 @@ impl Pilot {
             rest.state == verdict.state && self.turns.ended.is_none_or(|ended| ended <= rest.since)
         };
         let since = self.rest.as_ref().filter(goes_on).map_or(now, |rest| rest.since);
-        Some(Rest { state: verdict.state, since, carries_on: verdict.carries_on(), ending, outcome })
+        Some(Rest { state: verdict.state, since, ending, outcome })
     }
 
     fn give_notice(&mut self, rest: &Rest, clock: &mut Clock) {
@@ -126,6 +141,7 @@ impl Pilot {
             State::Limited => Occasion::Limited,
             State::NeedsInput => Occasion::NeedsInput,
             State::Background => return,
+            _ if !self.is_final(rest) => return,
             _ if !has_worked => return,
             _ if rest.outcome.status == status::NEEDS_PERSON => Occasion::NeedsInput,
             _ if rest.outcome.status == status::DONE => Occasion::Finished,

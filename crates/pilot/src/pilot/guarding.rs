@@ -114,8 +114,7 @@ impl Pilot {
         let held = &mut self.flight.watch.held;
         if let Some(call) = held.iter().position(|call| call.ticket == ticket).and_then(|at| held.remove(at))
         {
-            self.event(Event::Decided(call.judged.decided(false, by)));
-            self.stale = true;
+            self.note_decision(&call.judged, false, by);
         }
     }
 

@@ -13,6 +13,7 @@ use crate::typing::{MAX_PROMPT, is_command, keystrokes, plain_words};
 
 /// Linux takes 128 KiB in one argument.
 const MAX_ARGUMENT: usize = 130_000;
+const AFTER_ESCAPE: std::time::Duration = crate::clock::millis(700);
 const MAX_QUEUED: usize = 1000;
 const MAX_QUEUED_BYTES: usize = 16 << 20;
 
@@ -126,7 +127,9 @@ impl Pilot {
     /// The next message would only meet the error that ended the last turn.
     pub(super) fn holds_the_queue(&self) -> bool {
         let error = self.flight.seen.verdict.error();
-        !self.may_retry && matches!(error, Some(ErrorKind::Limit | ErrorKind::Credits | ErrorKind::Auth))
+        !self.may_retry
+            && (self.is_set_back()
+                || matches!(error, Some(ErrorKind::Limit | ErrorKind::Credits | ErrorKind::Auth)))
     }
 
     fn take_next(&mut self, now: Instant) {
@@ -147,6 +150,8 @@ impl Pilot {
         self.courier = self.carried.as_ref().map(|(_, message)| {
             let mut courier = Courier::new(message.text.clone(), now);
             courier.steers = message.steers;
+            courier.is_hurried = self.engagement.is_some_and(|it| it.is_hurried)
+                && self.turns.ended > Some(self.flight.seen.began);
             courier
         });
     }
@@ -161,6 +166,10 @@ impl Pilot {
 
     pub(super) fn deliver_prompt(&mut self, clock: &mut Clock) {
         self.take_next(clock.now);
+        // A paste straight after Esc would be read as Alt with a key.
+        if self.flight.dismissed.is_some_and(|at| !clock.elapsed(at, AFTER_ESCAPE)) {
+            return;
+        }
         let awaits_snapshot = self.snapshot.is_awaited && !self.gate_holds_every_tool();
         let (other_draft, flight) = (self.other_draft(), &self.flight);
         let scene = Scene { seen: &flight.seen, person: &self.person, caught_up: flight.caught_up };
@@ -231,6 +240,8 @@ impl Pilot {
     }
 
     pub(super) fn delivered(&mut self, prompt: &str, now: Instant) {
+        self.leave_setback();
+        prompt.clone_into(&mut self.last_prompt);
         if let Some((ticket, message)) = self.carried.take() {
             self.actions.push(Action::Delivered(ticket));
             self.in_turn.push(ticket);

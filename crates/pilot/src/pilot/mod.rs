@@ -2,13 +2,15 @@
 //!
 //! This file takes the events, and `steer` acts on them. `dialogs`, `messages` and `turns` are its three
 //! concerns; `finish` deals with an agent at rest, and `restart` with a process that has ended. `guarding` and
-//! `snapshots` stand between the agent and its tools.
+//! `snapshots` stand between the agent and its tools. `setbacks` and `rounds` are what `cruise` steers by.
 
 mod dialogs;
 mod finish;
 mod guarding;
 mod messages;
 mod restart;
+mod rounds;
+mod setbacks;
 mod snapshots;
 mod steer;
 mod turns;
@@ -29,6 +31,9 @@ use finish::Rest;
 pub use guarding::Judged;
 use guarding::Watch;
 pub use restart::Next;
+pub use rounds::{Engagement, Lull};
+use setbacks::Setback;
+pub use setbacks::Stumble;
 use snapshots::Snapshot;
 
 use crate::answer::Answerer;
@@ -66,6 +71,12 @@ pub enum Action {
     Judge(Vec<Act>),
     /// Lets a waiting hook's act go ahead, or tells the agent why not.
     Gate(Ticket, Result<(), String>),
+    /// An error has stopped the turn. Call `Pilot::carry_on` or `Pilot::let_the_error_stand`.
+    Stumbled(Stumble),
+    /// After that, the agent is at work again.
+    Resumed,
+    /// In a loop: the agent's own words in the turn whose `Result` follows.
+    Said(String),
     /// The guard's hook was installed, but the CLI does not run it.
     Unguarded,
     /// Save the working tree under this label, and call `Pilot::snapshot_taken`.
@@ -136,6 +147,8 @@ struct Flight {
     held_keys: Vec<u8>,
     resized: Option<Instant>,
     last_paste: Option<Instant>,
+    /// When Aye pressed the key that ends an error.
+    dismissed: Option<Instant>,
     /// A message went back to the queue after it was typed, so the box may hold it.
     has_dropped_a_paste: bool,
     ending: bool,
@@ -172,6 +185,13 @@ pub struct Pilot {
     /// How many dialogs the guard has refused in this task.
     refusals: u32,
     snapshot: Snapshot,
+    setback: Option<Setback>,
+    /// What the messages of the turn that met it are told, if it stands.
+    failed_turn: Option<Ending>,
+    has_wrapped_up: bool,
+    engagement: Option<Engagement>,
+    /// The last prompt that was delivered, to know its echo by.
+    last_prompt: String,
     /// The messages that the present turn answers.
     in_turn: Vec<Ticket>,
 
@@ -209,6 +229,7 @@ impl Flight {
             held_keys: Vec::new(),
             resized: None,
             last_paste: None,
+            dismissed: None,
             has_dropped_a_paste: false,
             ending: false,
         }
@@ -238,6 +259,11 @@ impl Pilot {
             follow_up: None,
             refusals: 0,
             snapshot: Snapshot::default(),
+            setback: None,
+            failed_turn: None,
+            has_wrapped_up: false,
+            engagement: None,
+            last_prompt: String::new(),
             in_turn: Vec::new(),
             turns: Turns::default(),
             stopped_by_choice: false,
@@ -324,6 +350,9 @@ impl Pilot {
                 && let Some(draft) = self.flight.seen.reading.draft().map(str::to_owned)
             {
                 self.note_command(&draft);
+                if matches(&self.profile.prompt.clears, &draft) {
+                    self.let_the_error_stand(None);
+                }
             }
         }
         if input.keys.contains(&Key::Control(3)) && self.is_typing() {

@@ -13,7 +13,12 @@ pub(super) struct Snapshot {
 impl Pilot {
     /// `prompt` is `None` for a turn that Aye did not begin.
     pub(super) fn snapshot_the_turn(&mut self, prompt: Option<&str>) {
-        if self.policy.snapshots && !self.snapshot.covers_the_turn && !self.snapshot.is_awaited {
+        // A loop takes its own.
+        if self.policy.snapshots
+            && self.engagement.is_none()
+            && !self.snapshot.covers_the_turn
+            && !self.snapshot.is_awaited
+        {
             self.snapshot = Snapshot { covers_the_turn: true, is_awaited: true };
             self.actions.push(Action::Snapshot(beginning(
                 &one_line(prompt.unwrap_or("a turn that was begun at the keyboard")),

@@ -41,6 +41,7 @@ impl Pilot {
         self.deliver_prompt(clock);
         self.release_keys();
         let verdict = self.verdict(clock);
+        self.follow_setback(&verdict, clock);
         self.publish(&verdict);
         self.consider_rest(&verdict, clock);
         if keys_unread

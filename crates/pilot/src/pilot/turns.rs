@@ -6,10 +6,12 @@ use aye_proto::text::printable;
 use aye_proto::{Ending, Event, State, status};
 use aye_screen::ReportState;
 
-use super::{Action, Pilot, Source};
+use super::{Action, Pilot, Setback, Source};
 use crate::clock::{Clock, millis};
 use crate::courier::Courier;
 use crate::profile::{Meaning, matches};
+use crate::results::own_words;
+use crate::signals::Hooked;
 use crate::turn::Change;
 use crate::typing::is_command;
 
@@ -33,6 +35,7 @@ impl Pilot {
                 Change::Began => {
                     (self.conversation.has_turns, self.stopped_by_choice) = (true, false);
                     self.transcript.turn_begins();
+                    self.leave_setback();
                     self.snapshot_the_turn(None);
                     self.flight.find_again = Some(clock.now);
                     clock.wake_in(FIND_AGAIN);
@@ -67,10 +70,20 @@ impl Pilot {
         if self.flight.seen.signals.turn_finished {
             self.miss_the_hook();
         }
+        self.notice_a_wrap_up();
         if self.follows_up(now) {
             return;
         }
-        (self.refusals, self.snapshot.covers_the_turn) = (0, false);
+        let meets_an_error = self.flight.seen.verdict.fault.is_some()
+            && !self.person.just_interrupted(self.flight.seen.state_since);
+        if meets_an_error {
+            (self.setback, self.failed_turn, self.follow_up) =
+                (Some(Setback::Noticed(now)), self.turns.trouble.clone(), None);
+            (self.conversation.has_turns, self.may_retry, self.stopped_by_choice) = (true, false, false);
+            return self.event(Event::TurnEnded { error: self.flight.seen.verdict.error() });
+        }
+        self.leave_setback();
+        (self.refusals, self.has_wrapped_up, self.snapshot.covers_the_turn) = (0, false, false);
         let seen = &self.flight.seen;
         let finished = seen.signals.turn_finished;
         let was_a_command = self.task.as_deref().is_some_and(is_command);
@@ -110,11 +123,22 @@ impl Pilot {
         let expects_hook =
             self.expects_reply && flight.process.has_hooks && self.profile.hooks.reply.is_some();
         let has_reply = flight.seen.signals.reply.is_some();
-        if self.results.is_ready(has_reply, expects_hook, clock) {
+        let is_hurried =
+            self.engagement.is_some_and(|it| it.is_hurried) && self.results.is_due() && !expects_hook;
+        let has_shown_a_reply = || !self.reply_on_screen().is_empty();
+        if self.results.is_ready(has_reply || is_hurried && has_shown_a_reply(), expects_hook, clock) {
             // Hooks that never fire are waited for once.
             flight.process.has_hooks &= has_reply || !expects_hook || flight.seen.signals.has_heard_a_hook;
             self.flush_result();
         }
+    }
+
+    fn reply_on_screen(&self) -> String {
+        let on_screen = self.transcript.unfinished();
+        // A turn that wipes the screen and draws the same again shows nothing new.
+        let shown =
+            Some(self.results.so_far(&on_screen)).filter(|shown| !shown.is_empty()).unwrap_or(on_screen);
+        own_words(&shown, &self.last_prompt).to_owned()
     }
 
     pub(super) fn flush_result(&mut self) {
@@ -125,6 +149,16 @@ impl Pilot {
         if let Some(reply) = reply.as_ref().filter(is_cut) {
             self.transcript.complete(&printable(reply));
             self.log_finished_text();
+        }
+        if self.engagement.is_some() {
+            let is_exact = self.profile.hooks.reply.is_some()
+                && matches!(self.flight.seen.signals.hook, Some((Hooked::Stopped, _)));
+            let shown = || {
+                own_words(&self.results.so_far(&self.transcript.unfinished()), &self.last_prompt).to_owned()
+            };
+            self.actions.push(Action::Said(printable(
+                &reply.clone().or(is_exact.then(String::new)).unwrap_or_else(shown),
+            )));
         }
         let result = self.results.take(reply, &self.transcript.unfinished());
         self.actions.extend(result.filter(|_| !self.has_cleared).map(Action::Result));

@@ -35,7 +35,7 @@ impl Pilot {
         text_of(&seen.page.rows.iter().filter(is_new).cloned().collect::<Vec<_>>())
     }
 
-    /// `logged` is left for the holder to fill in.
+    /// `logged` and `settings` are left for the holder to fill in.
     pub fn view(&self) -> View {
         let seen = &self.flight.seen;
         let report = seen.signals.blocked().or(seen.signals.session.as_ref());
@@ -50,6 +50,7 @@ impl Pilot {
         ];
         View {
             logged: 0,
+            settings: Vec::new(),
             unlogged: self.unlogged(),
             is_still: self.rest().is_some(),
             screen: seen.page.text(),

@@ -2,6 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use std::time::Duration;
+
+use aye_proto::duration;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,6 +22,9 @@ pub struct Guard {
     pub folder: String,
     /// What the hook prints to refuse, for a CLI that hides stderr from its model. `{reason}` is a JSON string.
     pub refusal: Option<String>,
+    /// The hook refuses after this long, for a CLI that would stop waiting and run the tool. Zero is no limit.
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub patience: Duration,
     #[serde(rename = "field")]
     pub fields: Vec<Field>,
     #[serde(rename = "shown")]

@@ -44,6 +44,8 @@ pub struct Args {
     pub works: Vec<String>,
     /// Flags whose value is never written to disk, whatever it looks like.
     pub secret: Vec<String>,
+    /// The flags that choose the model. Aye uses the first.
+    pub model: Vec<String>,
     /// Matches the screen after the CLI has refused its arguments, which a restart cannot cure.
     pub refused: Option<Pattern>,
 }
@@ -73,6 +75,13 @@ pub struct Prompt {
     /// Matches the commands that only empty the conversation, and so have no result.
     pub clears: Option<Pattern>,
     pub exit: Option<String>,
+    /// The commands that empty the conversation, and that shorten it.
+    pub clear: Option<String>,
+    pub compact: Option<String>,
+    /// The keys that stop a turn.
+    pub interrupt: String,
+    /// In a loop with no delay, Enter may follow a paste as soon as that shows.
+    pub is_quick: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -126,6 +135,11 @@ pub struct Account {
     pub variables: Vec<String>,
     /// JSON pointers into each JSON or TOML file.
     pub files: BTreeMap<String, Vec<String>>,
+    /// The variables that hold a key which is billed by use, and those of them that outrank a subscription.
+    pub keys: Vec<String>,
+    pub overriding: Vec<String>,
+    /// The variables, and the pointers into `files`, that show a subscription.
+    pub subscription: Vec<String>,
 }
 
 /// A file or folder by which a repository makes the CLI run programs, once it is trusted.

@@ -4,6 +4,7 @@ mod guarding;
 mod launching;
 mod limits;
 mod load;
+mod looping;
 mod pattern;
 mod reading;
 
@@ -18,6 +19,7 @@ pub use launching::{
 };
 pub use limits::Limits;
 pub use load::{Library, ProfileError};
+pub use looping::{EventMeaning, EventRule, Headless, Meter, Source};
 pub use pattern::{Pattern, matches};
 pub use reading::{
     DialogKind, DialogRule, ErrorRule, Input, Meaning, Menu, Region, Reports, Sign, Transcript,
@@ -31,6 +33,8 @@ pub struct Profile {
     pub version: u32,
     pub extends: Option<String>,
     pub title: String,
+    /// Other names for it in `ay loop`. A program of that name is taken as its launcher.
+    pub aliases: Vec<String>,
     /// The program, or a wrapper launcher, with its arguments as a shell would split them.
     pub command: String,
     pub install: Option<String>,
@@ -49,6 +53,8 @@ pub struct Profile {
     pub sandbox: Sandbox,
     pub limits: Limits,
 
+    pub headless: Option<Headless>,
+    pub meter: Meter,
     pub reports: Reports,
     pub input: Option<Input>,
     pub menu: Menu,
@@ -93,6 +99,8 @@ impl Profile {
             .flatten()
             .chain(conversation.open_file.iter().flat_map(|file| [&file.name, &file.unless]))
             .chain(self.hooks.ignore.values())
+            .chain(self.headless.iter().flat_map(|it| &it.events).flat_map(|event| event.when.0.values()))
+            .chain(self.meter.rules.iter().flat_map(|rule| rule.when.0.values()))
             .chain(self.guard.fields.iter().map(|field| &field.tool))
             .chain(self.guard.shown.iter().map(|shown| &shown.pattern))
             .chain(self.input.iter().flat_map(|input| [&input.above, &input.prompt, &input.below]))

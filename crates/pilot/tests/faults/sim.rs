@@ -24,6 +24,7 @@ pub fn policy() -> Policy {
         bg_wait: Duration::from_mins(30),
         detached_idle: Duration::from_mins(10),
         dangerous_wait: Duration::from_mins(1),
+        max_wait: Duration::from_hours(6),
         guard: true,
         guard_wait: Duration::from_mins(5),
         snapshots: false,
@@ -73,6 +74,8 @@ pub struct Sim {
     pub now: Instant,
     /// The CLI has stopped reading its input.
     pub stalled: bool,
+    /// The test itself answers each error.
+    pub outlasts: bool,
     /// Each write to the CLI since `keys` was last called.
     pub writes: Vec<String>,
     pub events: Vec<Event>,
@@ -92,6 +95,7 @@ impl Sim {
             pilot,
             now,
             stalled: false,
+            outlasts: false,
             writes: Vec::new(),
             events: Vec::new(),
             results: Vec::new(),
@@ -178,6 +182,10 @@ impl Sim {
                 Action::Leave { then: Next::End(ending), .. } => self.ending = Some(ending),
                 Action::Log(text) => self.log.push_str(&text),
                 Action::FindConversation => {}
+                Action::Stumbled(it) if !it.carries_on && !self.outlasts => {
+                    self.pilot.let_the_error_stand(None)
+                }
+                Action::Resumed if !self.outlasts => {}
                 Action::Judge(acts) => self.pilot.judged(judged(&acts)),
                 other => self.news.push(other),
             }

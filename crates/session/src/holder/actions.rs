@@ -2,16 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use aye_cruise::Input;
 use aye_pilot::Action;
 use aye_proto::text::{one_line, printable};
 use aye_proto::wire::ToClient;
-use aye_proto::{Event, Occasion, Stamped};
+use aye_proto::{Ending, Event, Occasion, Stamped, status};
 use jiff::Timestamp;
 
 use super::Holder;
 use super::link::Role;
 use super::notify::wording;
 use super::requests::Awaited;
+use crate::errand::Errand;
 
 /// Input beyond this is dropped, since the agent is not reading.
 const MAX_UNREAD_KEYS: usize = 16 << 20;
@@ -31,7 +33,18 @@ impl Holder<'_> {
                     self.answer(|awaited| awaited == Awaited::Gate(ticket), &[answer]);
                 }
                 Action::Unguarded => self.unguarded(now),
-                Action::Snapshot(label) => self.take_snapshot(label, now),
+                Action::Snapshot(label) => {
+                    self.send_on(&Errand::Snapshot { agent: self.launcher.launch.id.clone(), label }, now)
+                }
+                Action::Stumbled(stumble) => self.stumbled(stumble, now),
+                Action::Resumed => self.cruise.tell(Input::Resumed, now),
+                Action::Said(said) => self.round_said(said),
+                Action::Undelivered(ticket, reason) if self.is_the_loop_s(ticket) => {
+                    self.round_answered(
+                        &[ticket],
+                        &Ending::because(status::FAILED, format!("the prompt was not delivered: {reason}")),
+                    );
+                }
                 Action::Keys(_)
                     if self.pid.is_none() || self.reactor.backlog(self.agent) > MAX_UNREAD_KEYS => {}
                 Action::Keys(keys) => self.reactor.write(self.agent, &keys),
@@ -53,6 +66,10 @@ impl Holder<'_> {
                 Action::Undelivered(ticket, reason) => self.undelivered(ticket, reason, now),
                 Action::Answered(tickets, ending) => {
                     self.publish();
+                    self.round_answered(&tickets, &ending);
+                    if ending.status == status::DONE {
+                        self.recovered(now);
+                    }
                     self.turn_answered(&tickets, ending);
                 }
                 Action::Chosen(chosen) => self.answer(

@@ -1,29 +1,34 @@
-//! Starts errands and collects their answers, so that the holder never waits for git.
+//! Starts errands and collects their answers, so that the holder never waits for git or a check.
 
 use std::collections::HashMap;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use aye_cruise::Input;
 use aye_proto::duration;
 use aye_sys::{Token, process, sandbox, tree};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Holder;
-use crate::errand::Errand;
+use crate::errand::{Answer, Errand};
 
 /// A turn goes on without its snapshot after this long.
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(120);
-const MAX_ANSWER: usize = 4 << 20;
+const MAX_ANSWER: usize = 16 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Snapshot,
+    Prepare,
+    Assess,
+    Call,
 }
 
 struct Running {
     purpose: Purpose,
     pid: u32,
-    answer: Vec<u8>,
+    unfinished_line: Vec<u8>,
     deadline: Option<Instant>,
 }
 
@@ -39,12 +44,8 @@ impl Errands {
         self.running.contains_key(&token)
     }
 
-    pub fn take(&mut self, token: Token, bytes: &[u8]) {
-        self.running
-            .get_mut(&token)
-            .filter(|it| it.answer.len() < MAX_ANSWER)
-            .into_iter()
-            .for_each(|it| it.answer.extend(bytes));
+    pub fn pid_of(&self, purpose: Purpose) -> Option<u32> {
+        self.running.values().find(|errand| errand.purpose == purpose).map(|errand| errand.pid)
     }
 
     pub fn pids(&self) -> impl Iterator<Item = u32> {
@@ -56,19 +57,18 @@ impl Errands {
     }
 }
 
-impl Holder<'_> {
-    pub(super) fn take_snapshot(&mut self, label: String, now: Instant) {
-        let errand = Errand::Snapshot { agent: self.launcher.launch.id.clone(), label };
-        self.send_on(&errand, Purpose::Snapshot, Some(SNAPSHOT_PATIENCE), now);
-    }
+fn typed<T: DeserializeOwned>(outcome: Result<Value, String>) -> Result<T, String> {
+    serde_json::from_value(outcome?).map_err(|error| error.to_string())
+}
 
-    pub(super) fn send_on(
-        &mut self,
-        errand: &Errand,
-        purpose: Purpose,
-        patience: Option<Duration>,
-        now: Instant,
-    ) {
+impl Holder<'_> {
+    pub(super) fn send_on(&mut self, errand: &Errand, now: Instant) {
+        let purpose = match errand {
+            Errand::Snapshot { .. } => Purpose::Snapshot,
+            Errand::Prepare { .. } => Purpose::Prepare,
+            Errand::Assess { .. } => Purpose::Assess,
+            Errand::Call(_) => Purpose::Call,
+        };
         let confinement = self.launcher.confinement.as_ref();
         let mut command = sandbox::command(&self.own_program, confinement.map(|it| &it.writable[..]));
         command.envs(confinement.and_then(|it| it.temporary.as_ref()).map(|folder| ("TMPDIR", folder)));
@@ -76,9 +76,14 @@ impl Holder<'_> {
         {
             Ok((pid, stream)) => {
                 let token = self.reactor.add(stream);
-                self.reactor.write(token, format!("{}\n", serde_json::json!(errand)).as_bytes());
-                let deadline = patience.map(|patience| now + patience);
-                self.errands.running.insert(token, Running { purpose, pid, answer: Vec::new(), deadline });
+                self.reactor.write(
+                    token,
+                    format!("{}\n", serde_json::to_string(errand).unwrap_or_default()).as_bytes(),
+                );
+                let deadline = (purpose == Purpose::Snapshot).then(|| now + SNAPSHOT_PATIENCE);
+                self.errands
+                    .running
+                    .insert(token, Running { purpose, pid, unfinished_line: Vec::new(), deadline });
             }
             Err(error) => self.errand_done(
                 purpose,
@@ -88,27 +93,35 @@ impl Holder<'_> {
         }
     }
 
-    pub(super) fn errand_ended(&mut self, token: Token, now: Instant) {
-        let Some(errand) = self.errands.running.remove(&token) else { return };
-        let outcome =
-            serde_json::from_slice(&errand.answer).unwrap_or_else(|_| Err("its process was killed".into()));
-        self.errand_done(errand.purpose, outcome, now);
+    pub(super) fn errand_says(&mut self, token: Token, bytes: &[u8], now: Instant) {
+        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let Some(errand) = self.errands.running.get_mut(&token) else { return };
+            errand
+                .unfinished_line
+                .extend(part.iter().take(MAX_ANSWER.saturating_sub(errand.unfinished_line.len())));
+            if part.ends_with(b"\n") {
+                match serde_json::from_slice(&std::mem::take(&mut errand.unfinished_line)) {
+                    Ok(Answer::News(news)) => self.call_says(news, now),
+                    Ok(Answer::End(outcome)) => self.errand_ended(token, outcome, now),
+                    Err(_) => {}
+                }
+            }
+        }
+    }
+
+    pub(super) fn errand_ended(&mut self, token: Token, outcome: Result<Value, String>, now: Instant) {
+        self.reactor.close(token);
+        if let Some(errand) = self.errands.running.remove(&token).filter(|_| !self.phase.is_ending()) {
+            self.errand_done(errand.purpose, outcome, now);
+        }
     }
 
     pub(super) fn end_late_errands(&mut self, now: Instant) {
-        let late: Vec<_> = self
-            .errands
-            .running
-            .extract_if(|_, errand| errand.deadline.is_some_and(|it| it <= now))
-            .collect();
-        for (token, errand) in late {
-            self.reactor.close(token);
-            tree::end(&tree::family_of(errand.pid), true);
-            self.errand_done(
-                errand.purpose,
-                Err(format!("it took over {}", duration::show(SNAPSHOT_PATIENCE))),
-                now,
-            );
+        let late =
+            self.errands.running.iter().find(|(_, errand)| errand.deadline.is_some_and(|it| it <= now));
+        if let Some((token, pid)) = late.map(|(token, errand)| (*token, errand.pid)) {
+            tree::end(&tree::family_of(pid), true);
+            self.errand_ended(token, Err(format!("it took over {}", duration::show(SNAPSHOT_PATIENCE))), now);
             self.act(now);
         }
     }
@@ -118,13 +131,19 @@ impl Holder<'_> {
             Purpose::Snapshot => {
                 self.pilot.snapshot_taken();
                 let failed_before = std::mem::replace(&mut self.errands.snapshots_fail, outcome.is_err());
-                if let Some(why) = outcome.err().filter(|_| !failed_before && !self.phase.is_ending()) {
+                if let Some(why) = outcome.err().filter(|_| !failed_before) {
                     self.warn(
                         format!("no snapshot was taken, so `ay undo` cannot undo this turn: {why}"),
                         now,
                     );
                 }
             }
+            Purpose::Prepare => {
+                self.pilot.snapshot_taken();
+                self.cruise.tell(Input::Prepared(typed(outcome)), now);
+            }
+            Purpose::Assess => self.cruise.tell(Input::Assessed(typed(outcome)), now),
+            Purpose::Call => self.call_ended(typed(outcome), now),
         }
     }
 }

@@ -44,7 +44,9 @@ impl Protection {
         let mut opened = launch.sandbox.allow_write.clone();
         for item in items(&launch.args, rules).iter().filter(|item| item.is_any(&rules.opens)) {
             let values = item.value().into_iter().chain(item.words.iter().skip(2).map(String::as_str));
-            opened.extend(values.map(PathBuf::from).filter(|path| path.exists()));
+            opened.extend(
+                values.flat_map(|list| list.split(',')).map(PathBuf::from).filter(|path| path.exists()),
+            );
         }
         let survey = Settings::load(home).and_then(|settings| survey(&folder, &opened, home, &settings));
         Ok(Self { judge, folder, survey: survey.map_err(io::Error::other)?, announced: None })
@@ -68,6 +70,18 @@ impl Holder<'_> {
         let sight = match launch.policy.guard {
             true => Sight::of(profile, self.launcher.is_gated(), &launch.args, &self.protection.folder),
             false => Sight::Off,
+        };
+        // With no interface there is no dialog about trust, and the folder's hooks would simply run.
+        if let Some(file) = self.launcher.untrusted().filter(|_| self.cruise.is_headless()) {
+            return Err(format!(
+                "{} would run the commands in {file}. Read it, then pass --trust",
+                launch.cli
+            ));
+        }
+        let sight = if self.cruise.is_headless() && sight == Sight::Some && !self.launcher.is_gated() {
+            Sight::Nothing
+        } else {
+            sight
         };
         let folder = self.home.agent_folder(&launch.id);
         let earlier = folder.confinement().map_err(|error| format!("its sandbox cannot be read: {error}"))?;
@@ -132,6 +146,7 @@ impl Holder<'_> {
 
     pub(super) fn gate(&mut self, token: Token, told: &Value, now: Instant) {
         let (acts, folder) = acts::of_hook(told, &self.launcher.profile.guard);
+        self.follow_ledger(told, now);
         let ticket = self.requests.next_ticket();
         self.requests.add(token, Awaited::Gate(ticket));
         match self.judge(&acts, folder) {
@@ -226,6 +241,13 @@ impl Holder<'_> {
             Caller::Person => return true,
             // A hook does not wait to be looked at.
             Caller::Unknown if matches!(request, ToHolder::Hook(_)) => return true,
+            // It could otherwise change the check that judges it, or its own budget.
+            caller
+                if matches!(request, ToHolder::Set { .. })
+                    && !matches!(&caller, Caller::Agent { id, .. } if Some(id) == self.launcher.launch.parent.as_ref()) =>
+            {
+                "only a person, or the agent that started it, can change a loop"
+            }
             caller if caller.is_confined() && !self.shares_a_sandbox_with(&caller) => {
                 "it is outside the sandbox that this command runs in"
             }

@@ -1,16 +1,18 @@
 //! Makes the command line for each process of an agent.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::{env, io};
 
-use aye_pilot::Process;
 use aye_pilot::args::{self, Opening, assemble, items, value_of};
 use aye_pilot::profile::{Profile, matches};
+use aye_pilot::{Process, plain_words};
 use aye_proto::Launch;
 use aye_store::Confinement;
 use aye_sys::Program;
 
+use crate::errand::Call;
 use crate::hooks::Installed;
 use crate::{environment, trust};
 
@@ -25,6 +27,45 @@ pub struct Launcher {
 impl Launcher {
     pub fn is_gated(&self) -> bool {
         self.hooks.as_ref().is_some_and(|hooks| hooks.gates)
+    }
+
+    fn added_args(&self, given: &[String]) -> Vec<String> {
+        let for_sandbox = self.confinement.iter().flat_map(|_| args::for_sandbox(given, &self.profile));
+        self.hooks.iter().flat_map(|hooks| &hooks.args).chain(for_sandbox).cloned().collect()
+    }
+
+    fn environment(&self) -> io::Result<Vec<(String, Option<OsString>)>> {
+        let mut env = environment::of_launch(&self.profile, &self.launch).map_err(io::Error::other)?;
+        env.extend(self.hooks.iter().flat_map(|hooks| hooks.env.clone()));
+        env.extend(
+            self.confinement
+                .iter()
+                .filter_map(|it| Some(("TMPDIR".into(), Some(it.temporary.clone()?.into())))),
+        );
+        Ok(env)
+    }
+
+    /// One headless call, which may spend `money_left` at most if the CLI can be told so.
+    pub fn call(&self, prompt: String, money_left: Option<f64>) -> io::Result<Call> {
+        let (launch, cli) = (&self.launch, &self.launch.cli);
+        let headless = self
+            .profile
+            .headless
+            .as_ref()
+            .ok_or_else(|| io::Error::other(format!("{cli} has no headless mode")))?;
+
+        let cap = money_left.iter().flat_map(|left| {
+            headless.cap.iter().map(move |word| word.replace("{cost}", &format!("{:.4}", left.max(0.0001))))
+        });
+        let words = plain_words(&prompt, &self.profile.prompt);
+        let as_argument = headless.prompt.iter().map(|word| word.replace("{prompt}", &words));
+        let argv = [&launch.command[..], &headless.args, &self.added_args(&launch.args)].concat();
+        Ok(Call {
+            cli: cli.clone(),
+            argv: argv.into_iter().chain(cap).chain(launch.args.clone()).chain(as_argument).collect(),
+            env: self.environment()?,
+            stdin: if headless.prompt.is_empty() { prompt } else { String::new() },
+        })
     }
 
     /// `resume` names the conversation to reopen. `prompt` is for a CLI that takes it as an argument.
@@ -60,22 +101,13 @@ impl Launcher {
             matches!(opening, Opening::Resume(_)) || opening == Opening::AsGiven && !names_a_new_one;
 
         let mut argv = self.launch.command.clone();
-        let for_sandbox = self.confinement.iter().flat_map(|_| args::for_sandbox(given, profile));
-        let added: Vec<String> =
-            self.hooks.iter().flat_map(|hooks| &hooks.args).chain(for_sandbox).cloned().collect();
-        argv.extend(assemble(profile, given, &opening, &added));
+        argv.extend(assemble(profile, given, &opening, &self.added_args(given)));
         argv.extend(
             prompt
                 .iter()
                 .flat_map(|prompt| profile.prompt.args.iter().map(|word| word.replace("{prompt}", prompt))),
         );
-        let mut env = environment::of_launch(profile, &self.launch).map_err(io::Error::other)?;
-        env.extend(self.hooks.iter().flat_map(|hooks| hooks.env.clone()));
-        env.extend(
-            self.confinement
-                .iter()
-                .filter_map(|it| Some(("TMPDIR".into(), Some(it.temporary.clone()?.into())))),
-        );
+        let mut env = self.environment()?;
         if !self.on_terminal {
             // The holder is the only terminal, whatever the variables of a script or a CI job say.
             env.push(("TERM".into(), Some("xterm-256color".into())));
@@ -97,7 +129,7 @@ impl Launcher {
         ))
     }
 
-    fn untrusted(&self) -> Option<String> {
+    pub fn untrusted(&self) -> Option<String> {
         let Profile { args, trust, .. } = &*self.profile;
         let folder = PathBuf::from(value_of(&self.launch.args, &args.folder, args).unwrap_or("."));
         let folder = folder.canonicalize().ok().filter(|_| !self.launch.policy.trust)?;

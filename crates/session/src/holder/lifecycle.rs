@@ -84,6 +84,13 @@ impl Holder<'_> {
     }
 
     fn start(&mut self, resume: Option<String>, now: Instant) -> io::Result<()> {
+        self.take_the_next_seat(now).map_err(io::Error::other)?;
+        if self.cruise.is_headless() {
+            self.phase = Phase::Running;
+            self.save_launch();
+            self.answer(|awaited| awaited == Awaited::Start, &[ToClient::Accepted(String::new())]);
+            return Ok(());
+        }
         let comeback = self.launcher.launch.comeback.take();
         let read_only = comeback.map_or(self.pilot.is_read_only(), |comeback| comeback.read_only);
         let prompt = self.pilot.take_prompt_as_argument(now);
@@ -96,6 +103,7 @@ impl Holder<'_> {
             Event::Started { cli: self.launcher.launch.cli.clone(), pid, resumed: process.resumed },
             now,
         );
+        self.cruise.meters.meter.starts_midway = process.resumed;
         self.pilot.process_started(process, now);
         if !self.has_had_a_turn {
             self.save_launch();
@@ -106,7 +114,8 @@ impl Holder<'_> {
     }
 
     pub(super) fn save_launch(&mut self) {
-        let Some(records) = &mut self.records else { return };
+        let is_as_launched = self.is_on_its_first_seat();
+        let Some(records) = self.records.as_mut().filter(|_| is_as_launched) else { return };
         let saved = Saved::of(&self.launcher.launch, &self.launcher.profile).and_then(|saved| {
             self.account = saved.account.clone();
             records.folder.save(&records.folder.launch(), &saved)
@@ -230,7 +239,10 @@ impl Holder<'_> {
     fn announce_restart(&mut self, now: Instant) {
         let note = self.restart_note.take().unwrap_or_else(|| {
             self.pilot.process_stopped(now);
-            format!("starting {} again, as asked", self.launcher.launch.cli)
+            match self.cruise.progress().filter(|_| self.cruise.is_running()) {
+                Some(progress) => format!("starting {}", progress.agent),
+                None => format!("starting {} again, as asked", self.launcher.launch.cli),
+            }
         });
         self.act(now);
         self.output(format!("{}\x1b[m\r\nay: {note}\r\n", self.pilot.screen().undo()).as_bytes(), now);
@@ -239,6 +251,7 @@ impl Holder<'_> {
 
     fn finish(&mut self, ending: Ending, now: Instant) {
         self.phase = Phase::Over;
+        let ending = self.end_loop(ending, now);
         self.drain_pipe(now);
         self.pilot.close_process(now);
         self.pilot.abandon_messages(&ending);

@@ -2,20 +2,25 @@
 //!
 //! This file is the event loop. `lifecycle` starts and stops the agent's processes, `terminals`,
 //! `requests` and `pipe` serve the clients, and `actions` does what the pilot says. `guarding`, `nested`
-//! and `errands` keep the agent within its bounds.
+//! and `errands` keep the agent within its bounds, and `cruising` keeps it at work.
 
 mod actions;
+mod calls;
+mod cruising;
 mod errands;
 mod guarding;
 mod launcher;
 mod lifecycle;
 mod link;
 mod logs;
+mod meters;
 mod nested;
 mod notify;
 mod pipe;
 mod records;
 mod requests;
+mod rounds;
+mod seats;
 mod setup;
 mod sweep;
 mod terminals;
@@ -33,6 +38,7 @@ use aye_sys::pty::Pty;
 use aye_sys::reactor::Reactor;
 use aye_sys::{Token, Wake};
 
+use cruising::Cruise;
 use errands::Errands;
 pub use guarding::Judge;
 use guarding::Protection;
@@ -86,6 +92,7 @@ struct Holder<'a> {
     notifier: Notifier,
     protection: Protection,
     errands: Errands,
+    cruise: Cruise,
     /// As it was at the start, before any upgrade replaced the file.
     own_program: PathBuf,
 }
@@ -97,7 +104,10 @@ impl Holder<'_> {
             self.advance_phase(buffer, now);
             self.serve_pipe(now);
             self.end_late_errands(now);
-            let mut due = vec![self.run_pilot(buffer, now), self.serve_waiters(now)];
+            self.run_pilot(buffer, now);
+            // The loop acts on what the pilot has found, and may leave the pilot more to do.
+            let mut due =
+                vec![self.serve_cruise(now), self.pid.and(self.pilot.deadline(now)), self.serve_waiters(now)];
             self.announce_held(now);
             let (mut held_until, mut is_all_written) = (None, true);
             for link in &mut self.links {
@@ -135,7 +145,9 @@ impl Holder<'_> {
             Wake::Data(token, count) if let Some(index) = device(token) => {
                 self.keys(index, &buffer[..count], now)
             }
-            Wake::Data(token, count) if self.errands.has(token) => self.errands.take(token, &buffer[..count]),
+            Wake::Data(token, count) if self.errands.has(token) => {
+                self.errand_says(token, &buffer[..count], now)
+            }
             Wake::Data(token, count) => self.receive(token, &buffer[..count], now),
             Wake::Wrote(token) => {
                 self.links.iter_mut().filter(|it| it.output == token).for_each(|it| it.made_progress(now))
@@ -146,7 +158,9 @@ impl Holder<'_> {
             }
             Wake::Accepted(token) => drop(self.decoders.insert(token, Decoder::default())),
             Wake::Closed(token) if device(token).is_some() => self.tell_launcher(&ToClient::HungUp),
-            Wake::Closed(token) if self.errands.has(token) => self.errand_ended(token, now),
+            Wake::Closed(token) if self.errands.has(token) => {
+                self.errand_ended(token, Err("its process was killed".into()), now)
+            }
             Wake::Closed(token) => self.disconnected(token, now),
             Wake::NotRaw(_) => self.tell_launcher(&ToClient::NotRaw),
             Wake::Child => self.child_changed(buffer, now),
@@ -174,10 +188,9 @@ impl Holder<'_> {
         }
     }
 
-    fn run_pilot(&mut self, buffer: &mut [u8], now: Instant) -> Option<Instant> {
-        self.pid?;
+    fn run_pilot(&mut self, buffer: &mut [u8], now: Instant) {
         let is_due = |pilot: &Pilot| pilot.deadline(now).is_some_and(|due| due <= now);
-        if is_due(&self.pilot) {
+        if self.pid.is_some() && is_due(&self.pilot) {
             // No key may rest on a screen that is out of date.
             self.drain(buffer, 4, now);
             if is_due(&self.pilot) {
@@ -185,7 +198,6 @@ impl Holder<'_> {
             }
             self.act(now);
         }
-        self.pilot.deadline(now)
     }
 
     fn receive(&mut self, token: Token, bytes: &[u8], now: Instant) {
@@ -227,6 +239,7 @@ impl Holder<'_> {
             ToHolder::Hook(told) => {
                 self.logs.record(replay::HOOK, &told.to_string(), now);
                 self.pilot.hook(&told, now);
+                self.meter_hook(&told, now);
             }
             ToHolder::Gate(told) => self.gate(token, &told, now),
             ToHolder::Prompt(prompt) if is_launcher => {

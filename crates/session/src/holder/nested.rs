@@ -67,6 +67,7 @@ pub fn adopt(
     if let Client::Terminal(terminal) = client {
         terminal.device = None;
     }
+
     launch.parent = Some(parent.clone());
     launch.policy.guard |= Saved::load(&folder)?.guard;
     launch.notify = Settings::load(home).map_err(io::Error::other)?.notify();

@@ -46,7 +46,13 @@ impl Records {
             error: None,
             why: "the CLI has drawn nothing yet".into(),
             question: None,
-            prompt: launch.prompt.as_deref().map(summary).or(comeback.prompt),
+            prompt: launch
+                .prompt
+                .clone()
+                .or(launch.plan.as_ref().map(|plan| plan.title()))
+                .as_deref()
+                .map(summary)
+                .or(comeback.prompt),
             started_at: now,
             parent: launch.parent.clone(),
             has_turns: comeback.conversation.is_some(),
@@ -55,6 +61,9 @@ impl Records {
             protection: String::new(),
             confined: false,
             queued: 0,
+            round: None,
+            loops: None,
+            doing: None,
             pipe: None,
             branch: launch.worktree.as_ref().map(|worktree| worktree.branch.clone()),
             exit_status: None,

@@ -57,8 +57,24 @@ impl Holder<'_> {
             ToHolder::Attach { size, read_only } => return self.attach(token, size, read_only, now),
             ToHolder::View => {
                 let logged = self.records.as_ref().map_or(0, |records| records.text.length());
-                return self.reply(token, &ToClient::View(wire::View { logged, ..self.pilot.view() }));
+                return self.reply(
+                    token,
+                    &ToClient::View(wire::View {
+                        logged,
+                        settings: self.cruise.settings(),
+                        ..self.pilot.view()
+                    }),
+                );
             }
+            ToHolder::Send { .. } | ToHolder::Press(_) | ToHolder::Restart | ToHolder::Answer(_)
+                if self.cruise.is_headless() =>
+            {
+                Err("it is a headless loop, which has no interface. `ay set` changes its task".into())
+            }
+            ToHolder::Set { key, value } => self.set(&key, &value, now).map(|value| {
+                answer = Some(ToClient::Accepted(value));
+                None
+            }),
             ToHolder::Send { message, wait } => self.take_message(message).map(|(ticket, unsaved)| {
                 answer = Some(ToClient::Queued { position: self.pilot.queued(), unsaved });
                 wait.then_some(Awaited::Reply(ticket))
@@ -102,6 +118,9 @@ impl Holder<'_> {
         if self.phase.is_ending() {
             return Err("it is stopping".into());
         }
+        if self.cruise.is_headless() {
+            return Err("it is a headless loop".into());
+        }
         let ticket = self.requests.next_ticket();
         self.pilot.send(ticket, message.clone())?;
         let unsaved = self.records.as_mut().and_then(|records| {
@@ -117,10 +136,12 @@ impl Holder<'_> {
         if let Some(due) = self.pipe.due().filter(|_| !self.phase.is_ending()) {
             return Some(due);
         }
-        let mut due = None;
+        let (mut due, paused) = (None, self.cruise.outcome());
         self.requests.waiting.retain(|(token, awaited)| {
             let outcome = match awaited {
-                Awaited::Rest { bg_wait } => self.pilot.outcome(*bg_wait),
+                Awaited::Rest { bg_wait } => {
+                    paused.as_ref().map(|it| (now, it)).or(self.pilot.outcome(*bg_wait))
+                }
                 // A sender would otherwise wait for ever behind a question or a limit.
                 Awaited::Reply(_) => {
                     self.pilot.outcome(Duration::ZERO).filter(|(_, it)| it.status != status::DONE)

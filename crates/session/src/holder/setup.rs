@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::io;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use aye_pilot::profile::Library;
 use aye_pilot::{Audience, Pilot};
+use aye_proto::plan::Seat;
 use aye_proto::wire::{self, Client, Decoder, Frame, ToClient, ToHolder};
 use aye_proto::{AgentId, Ending, Launch, Size, status};
 use aye_store::{EntryError, Home, TextReader};
@@ -20,10 +20,10 @@ use super::link::{Link, Role};
 use super::logs::Logs;
 use super::records::Records;
 use super::requests::Awaited;
-use super::{Holder, Judge, Phase, Protection, READ_SIZE, nested};
+use super::{Cruise, Holder, Judge, Phase, Protection, READ_SIZE, nested};
 use crate::conversation::Finder;
-use crate::hooks;
 use crate::identity::Caller;
+use crate::{hooks, seat};
 
 /// The agent's screen when there is no terminal: tall, so that little of a reply is scrolled past.
 const UNSEEN_SIZE: Size = Size { columns: 120, rows: 60 };
@@ -74,7 +74,14 @@ impl<'a> Holder<'a> {
         let inherited =
             inside.map(|parent| nested::adopt(&mut launch, &mut client, &parent, &home)).transpose()?;
         let client = &client;
-        let profile = Rc::new(Library::new(home.profiles()).load(&launch.cli).map_err(io::Error::other)?);
+        let only_seat = Seat { cli: launch.cli.clone(), ..Seat::default() };
+        let seat = launch.plan.as_ref().and_then(|plan| plan.seats.first()).unwrap_or(&only_seat);
+        let profile = Rc::new(seat::profile(seat, &home).map_err(io::Error::other)?);
+        if launch.plan.is_some() {
+            // Nobody is expected to be there, and a script cannot answer a question either.
+            (launch.policy.guard_wait, launch.policy.dangerous_wait) = (Duration::ZERO, Duration::ZERO);
+            launch.policy.exit_on_idle = matches!(client, Client::Script { .. }).then_some(Duration::ZERO);
+        }
         let terminal = if let Client::Terminal(terminal) = client { Some(terminal) } else { None };
         let size = terminal.map_or(UNSEEN_SIZE, |terminal| terminal.size);
         let protection = Protection::new(judge, &launch, &profile, &home)?;
@@ -117,6 +124,7 @@ impl<'a> Holder<'a> {
             notifier: Default::default(),
             protection,
             errands: Default::default(),
+            cruise: Cruise::new(now),
             own_program: std::env::current_exe()?,
             launcher: Launcher {
                 profile,
@@ -146,7 +154,7 @@ impl<'a> Holder<'a> {
                     holder.home.path().display()
                 );
                 // Nobody could ever reach a detached agent that is not listed.
-                if holder.detaching.is_some() {
+                if holder.detaching.is_some() || holder.launcher.launch.plan.is_some() {
                     return Err(io::Error::other(trouble).into());
                 }
                 holder.warn(
@@ -156,7 +164,11 @@ impl<'a> Holder<'a> {
             }
             registered => registered?,
         }
-        if let Err(why) = holder.protect(inherited, now) {
+        if let Err(why) = holder
+            .begin_loop(now)
+            .map_err(|error| format!("cannot keep its journal: {error}"))
+            .and_then(|()| holder.protect(inherited, now))
+        {
             holder.records.take().into_iter().for_each(|records| {
                 records.take_back(&holder.home, holder.launcher.launch.comeback.is_some())
             });
@@ -180,7 +192,13 @@ impl<'a> Holder<'a> {
             self.pilot.recall(&String::from_utf8_lossy(&logged));
         }
         if launch.hooks {
-            *hooks = hooks::install(profile, &launch.args, &self.protection.folder, &records.folder)?;
+            *hooks = hooks::install(
+                profile,
+                &launch.args,
+                &self.protection.folder,
+                &records.folder,
+                launch.plan.is_some(),
+            )?;
         }
         Ok(())
     }

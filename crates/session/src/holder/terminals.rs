@@ -33,6 +33,7 @@ impl Holder<'_> {
     }
 
     pub(super) fn keys(&mut self, index: usize, keys: &[u8], now: Instant) {
+        let ctrl_c = self.takes_ctrl_c().then_some(CTRL_C);
         let answers_queries = self.links.iter().position(Link::is_active) == Some(index);
         let link = &mut self.links[index];
         let detach_key = (link.role != Role::Launcher).then_some(DETACH_KEY);
@@ -46,6 +47,7 @@ impl Holder<'_> {
             .pause_key
             .into_iter()
             .chain(detach_key)
+            .chain(ctrl_c)
             .chain(answers.clone().map(|(key, _)| key))
             .collect();
         let mut input = link.scanner.scan(keys, &hotkeys);
@@ -57,6 +59,11 @@ impl Holder<'_> {
             input.keys.retain(|other| *other != Key::Control(key));
             self.pilot.choose(&choice).err().into_iter().for_each(|why| link.flash(&why, now));
         }
+
+        let interrupts =
+            input.keys.iter().filter(|key| may_type && Some(**key) == ctrl_c.map(Key::Control)).count();
+        input.keys.retain(|key| Some(*key) != ctrl_c.map(Key::Control));
+        (0..interrupts).for_each(|_| self.ctrl_c(now));
         // Every terminal answers a query, and the agent must get one answer.
         if may_type && (answers_queries || !input.keys.is_empty()) {
             if self.pid.is_some() {

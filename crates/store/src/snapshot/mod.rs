@@ -2,6 +2,7 @@
 //!
 //! Nothing here writes the repository's index, HEAD, branches or stash. Paths are bytes, as git gives them.
 
+mod attempt;
 mod capture;
 mod compare;
 mod disk;

@@ -55,6 +55,12 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
+/// Whether the shell has a keyword, a built-in or a program of this name.
+pub fn knows_command(name: &str) -> bool {
+    let known = shell(r#"case $0 in */*) test -x "$0" ;; *) command -v -- "$0" ;; esac"#).arg(name).output();
+    known.is_ok_and(|output| output.status.success())
+}
+
 /// A command that shows a notification on the desktop. The texts are arguments, and never code.
 pub fn desktop_notification(title: &str, body: &str) -> Option<Command> {
     let mut command = Command::new(if cfg!(target_os = "macos") { "osascript" } else { "notify-send" });

@@ -47,6 +47,11 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
+/// `cmd` cannot be asked about its built-ins, so only running a command tells.
+pub fn knows_command(_: &str) -> bool {
+    true
+}
+
 /// Windows has no program for that.
 pub fn desktop_notification(_: &str, _: &str) -> Option<Command> {
     None

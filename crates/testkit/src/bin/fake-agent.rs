@@ -4,6 +4,9 @@
 //! - `@ask{command}` asks permission first, and `@menu{}` opens a menu that no rule knows.
 //! - `@gated{command}` runs the hook before a tool first, and logs a refusal.
 //!
+//! - `@fail{text}` ends the turn in that error, the first time that any fake agent of the lab meets it.
+//!
+//! With `-p` it answers stdin once, in Claude Code's JSON. With `FAKE_REPORTS` it reports its turns.
 //! `FAKE_START` is a shell command to run before it draws. It writes what happens to `FAKE_LOG`.
 
 use std::io::{Read, Write};
@@ -82,6 +85,45 @@ fn key() -> Key {
     }
 }
 
+fn report(state: &str) {
+    if std::env::var_os("FAKE_REPORTS").is_some() {
+        show(&format!("\x1b]7501;state={state}\x07"));
+    }
+}
+
+fn log_prompt(prompt: &str) {
+    let at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    log(&json!({"event": "prompt", "text": prompt, "at": at}));
+}
+
+fn fails(error: &str) -> bool {
+    let entry = json!({"event": "failed", "error": error});
+    let is_new =
+        !std::fs::read_to_string(std::env::var("FAKE_LOG").unwrap()).unwrap().contains(&entry.to_string());
+    is_new.then(|| log(&entry)).is_some()
+}
+
+fn headless() {
+    let (prompt, mut reply) = (std::io::read_to_string(std::io::stdin()).unwrap(), "ok");
+    log_prompt(&prompt);
+    for (verb, argument) in directives(&prompt) {
+        match verb {
+            "fail" if fails(argument) => {
+                return println!("{}", json!({"type": "result", "is_error": true, "result": argument}));
+            }
+            "say" => reply = argument,
+            "run" => shell(argument),
+            "gated" if passes_the_hook(argument) => shell(argument),
+            _ => {}
+        }
+    }
+    println!("{}", json!({"type": "assistant", "message": {"content": [{"text": reply}]}}));
+    println!(
+        "{}",
+        json!({"type": "result", "is_error": false, "total_cost_usd": 0.25, "usage": {"input_tokens": 1000}})
+    );
+}
+
 #[derive(Default)]
 struct Agent {
     conversation: String,
@@ -114,8 +156,10 @@ impl Agent {
         }
     }
 
-    fn turn(&mut self, prompt: &str) {
-        log(&json!({"event": "prompt", "text": prompt}));
+    /// Returns the state that it ends in.
+    fn turn(&mut self, prompt: &str) -> &'static str {
+        log_prompt(prompt);
+        report("working");
         self.conversation =
             format!("❯ {}\n", aye_proto::text::ending(&aye_proto::text::one_line(prompt), 15));
         let mut reply = "ok";
@@ -127,6 +171,10 @@ impl Agent {
                 )
             };
             let runs = verb == "run" || verb == "ask" && asks() == "Yes";
+            if verb == "fail" && fails(argument) {
+                self.conversation += &format!("  ⎿  {argument}\n");
+                return "error";
+            }
             if verb == "menu" {
                 self.menu("Which way?", ["Left", "Right"]);
             }
@@ -137,7 +185,8 @@ impl Agent {
                 reply = argument;
             }
         }
-        self.conversation += &format!("\n● {reply}\n");
+        self.conversation += &format!("\n● {}\n", reply.replace("\\n", "\n  "));
+        "done"
     }
 }
 
@@ -150,6 +199,9 @@ fn main() {
     log(&json!({"event": "start", "args": args, "env": env, "cwd": std::env::current_dir().unwrap()}));
     shell(&std::env::var("FAKE_START").unwrap_or_default());
 
+    if args.iter().any(|arg| arg == "-p") {
+        return headless();
+    }
     let cooked = tcgetattr(std::io::stdin()).unwrap();
     let mut raw = cooked.clone();
     raw.make_raw();
@@ -158,14 +210,18 @@ fn main() {
         show(escapes);
     };
     switch(&raw, MODES_ON);
-    let (mut agent, mut draft) = (Agent::default(), Vec::new());
+    let (mut agent, mut draft, mut ended) = (Agent::default(), Vec::new(), None);
     loop {
         agent.draw(&String::from_utf8_lossy(&draft[draft.len().saturating_sub(200)..]), "? for shortcuts");
+        if let Some(state) = ended.take() {
+            log(&json!({"event": "ended", "at": std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64()}));
+            report(state);
+        }
         match key() {
             Key::Text(text) => draft.extend(text),
             Key::Enter if draft == b"/exit" => return switch(&cooked, MODES_OFF),
             Key::Enter if !draft.is_empty() => {
-                agent.turn(&String::from_utf8(std::mem::take(&mut draft)).unwrap())
+                ended = Some(agent.turn(&String::from_utf8(std::mem::take(&mut draft)).unwrap()))
             }
             Key::Control(0x1a) => {
                 switch(&cooked, MODES_OFF);

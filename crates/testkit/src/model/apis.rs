@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Item, Step};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Api {
     Anthropic,
     Responses,
@@ -209,10 +209,40 @@ impl Api {
         }
     }
 
+    /// The headers by which a server tells how much of a subscription is used.
+    pub fn quota(self, percent: u32, resets_at: u64) -> Vec<(String, String)> {
+        let (prefix, fields) = match self {
+            Self::Anthropic => (
+                "anthropic-ratelimit-unified-",
+                [
+                    ("status", if percent == 100 { "rejected" } else { "allowed" }.into()),
+                    ("reset", resets_at.to_string()),
+                    ("representative-claim", "five_hour".into()),
+                    ("5h-utilization", (f64::from(percent) / 100.0).to_string()),
+                    ("5h-reset", resets_at.to_string()),
+                ]
+                .to_vec(),
+            ),
+            _ => (
+                "x-codex-primary-",
+                [
+                    ("used-percent", percent.to_string()),
+                    ("window-minutes", "300".into()),
+                    ("reset-at", resets_at.to_string()),
+                ]
+                .to_vec(),
+            ),
+        };
+        fields.into_iter().map(|(name, value)| (format!("{prefix}{name}"), value)).collect()
+    }
+
     pub fn failure(self, kind: &str) -> (u16, Value) {
         let (status, name, message) = match (self, kind) {
             (Self::Anthropic, "credits") => {
                 (400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API.")
+            }
+            (Self::Anthropic, "context") => {
+                (400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum")
             }
             (Self::Anthropic, "auth") => (401, "authentication_error", "invalid x-api-key"),
             (Self::Anthropic, "overloaded") => (529, "overloaded_error", "Overloaded"),

@@ -5,19 +5,21 @@
 //! - `@say{text}` replies with text, and `@run{command}` calls the CLI's own shell tool.
 //! - `@rows{N}` replies with N numbered rows, which the prompt itself does not hold.
 //! - `@tool{Name json}` calls any tool that the CLI offers, and `@patch{text}` Codex's tool for edits.
-//! - `@fail{kind}` refuses the request, as for `credits`, `auth`, `overloaded` or `limit`.
+//! - `@fail{kind}` refuses the request, as for `credits`, `auth`, `overloaded`, `context` or `limit`.
+//! - `@fail{kind seconds}` refuses every request to the API that first meets it, for that long.
 //!
 //! A prompt with no directive gets "ok".
 
 mod apis;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use aye_proto::text::one_line;
 use serde_json::{Value, json};
 
@@ -36,6 +38,7 @@ pub struct Request {
     pub results: usize,
     /// The whole request.
     pub body: String,
+    pub is_refused: bool,
     newest: Vec<String>,
 }
 
@@ -44,7 +47,36 @@ pub struct Model {
     requests: Log,
 }
 
-type Log = Arc<Mutex<Vec<Request>>>;
+type Log = Arc<Mutex<Served>>;
+
+#[derive(Default)]
+struct Served {
+    requests: Vec<Request>,
+    /// For each `@fail` with seconds: its API, its kind, and the second at which it ends.
+    outages: HashMap<String, (Api, String, u64)>,
+}
+
+fn now() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()
+}
+
+impl Served {
+    /// The kind of refusal that this request gets, and when that ends.
+    fn refusal(&mut self, api: Api, script: &[(&str, &str)]) -> Option<(String, Option<u64>)> {
+        for (_, argument) in script.iter().filter(|(verb, _)| *verb == "fail") {
+            let Some((kind, seconds)) = argument.split_once(' ') else {
+                return Some((argument.to_string(), None));
+            };
+            self.outages.entry(argument.to_string()).or_insert((
+                api,
+                kind.into(),
+                now() + seconds.parse::<u64>().unwrap(),
+            ));
+        }
+        let outage = self.outages.values().find(|(other, _, until)| *other == api && now() < *until);
+        outage.map(|(_, kind, until)| (kind.clone(), Some(*until)))
+    }
+}
 
 enum Item {
     User(String),
@@ -78,7 +110,7 @@ impl Model {
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+        self.requests.lock().unwrap().requests.clone()
     }
 
     /// How many turns began with `prompt`, give or take white space, and not marked as pasted.
@@ -121,16 +153,29 @@ async fn serve(State(log): State<Log>, method: Method, uri: Uri, body: Bytes) ->
     // Side requests, such as for a title, quote the prompt but offer no shell.
     let script = request.newest.iter().rfind(is_prompt).filter(|_| shell.is_some());
     let script = directives(script.map_or("", String::as_str));
+    let refusal = shell.as_ref().and_then(|_| log.lock().unwrap().refusal(api, &script));
     if shell.is_some() {
-        log.lock().unwrap().push(Request { body: body.to_string(), ..request.clone() });
+        log.lock().unwrap().requests.push(Request {
+            body: body.to_string(),
+            is_refused: refusal.is_some(),
+            ..request.clone()
+        });
     }
-    if let Some((_, kind)) = script.iter().find(|(verb, _)| *verb == "fail") {
-        let (status, error) = api.failure(kind);
-        return json(StatusCode::from_u16(status).unwrap(), error);
+    if let Some((kind, until)) = refusal {
+        let (status, mut error) = api.failure(&kind);
+        let until = until.filter(|_| kind == "limit");
+        until.into_iter().for_each(|until| error["error"]["resets_at"] = until.into());
+        let headers = until.map(|until| api.quota(100, until)).unwrap_or_default();
+        return (AppendHeaders(headers), json(StatusCode::from_u16(status).unwrap(), error)).into_response();
     }
     let steps = next_steps(&script, request.results, shell.as_ref());
     if body["stream"] == true || path.ends_with(":streamGenerateContent") {
-        ([(header::CONTENT_TYPE, "text/event-stream")], api.stream(&body, &steps)).into_response()
+        (
+            AppendHeaders(api.quota(25, now() + 3600)),
+            [(header::CONTENT_TYPE, "text/event-stream")],
+            api.stream(&body, &steps),
+        )
+            .into_response()
     } else {
         json(StatusCode::OK, api.whole(&body, &steps))
     }
@@ -144,7 +189,13 @@ fn newest_turn(items: &[Item]) -> Request {
             .filter_map(|item| if let Item::User(text) = item { Some(text.clone()) } else { None })
             .collect()
     };
-    let mut request = Request { said: texts(items), results: 0, body: String::new(), newest: Vec::new() };
+    let mut request = Request {
+        said: texts(items),
+        results: 0,
+        body: String::new(),
+        is_refused: false,
+        newest: Vec::new(),
+    };
     for block in items.rsplit(|item| matches!(item, Item::Assistant)).filter(|block| !block.is_empty()) {
         request.newest = texts(block);
         if request.newest.len() == block.len()

@@ -1,7 +1,7 @@
 //! `ay <cli>`: checks everything that can be checked, then starts the agent in a holder.
 
 mod files;
-mod options;
+pub mod options;
 pub mod program;
 pub mod prompt;
 mod start;
@@ -11,15 +11,17 @@ use std::path::PathBuf;
 
 use aye_pilot::args::{is_direct, skips_permissions, take_prompt};
 use aye_pilot::profile::{Args, Library, Profile};
+use aye_proto::guard::Ground;
 use aye_proto::{AgentId, Launch, Policy, Sandbox};
 use aye_session::environment::{self, Unset};
 use aye_session::ground::real;
-use aye_store::{Home, Settings, prune};
+use aye_store::{Home, Settings};
 
 use super::guard::checked_ground;
 use crate::failure::Failure;
-use options::{Parted, part};
-pub use start::{announce, detach};
+use clap::CommandFactory;
+use options::{Options, Parted, part};
+pub use start::{announce, detach, in_a_holder};
 
 /// `implied_cli` comes from the name that the binary was called by.
 pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure> {
@@ -48,9 +50,25 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
         return Err(Failure::usage("the prompt is empty").with_hint("Give it some text, or leave it out."));
     }
 
-    check_variables(&profile)?;
+    let (launch, ground) = describe(&profile, &options, args, prompt, &settings, &home)?;
+    if is_direct {
+        return start::directly(&profile, launch, &options, &ground, &home);
+    }
+    start::in_a_holder(launch, &options, skills, &settings, &home)
+}
+
+/// Checks what every kind of launch needs.
+pub fn describe(
+    profile: &Profile,
+    options: &Options,
+    args: Vec<String>,
+    prompt: Option<String>,
+    settings: &Settings,
+    home: &Home,
+) -> Result<(Launch, Ground), Failure> {
+    check_variables(profile)?;
     let allow_write: Vec<PathBuf> = options.allow_write.iter().map(|path| real(path)).collect();
-    let ground = checked_ground(&std::env::current_dir()?, &allow_write, &home, &settings)?;
+    let ground = checked_ground(&std::env::current_dir()?, &allow_write, home, settings)?;
     let sandbox = (options.sandbox || options.no_sandbox).then_some(options.sandbox).or(settings.sandbox);
     let launch = Launch {
         id: AgentId::random()?,
@@ -63,7 +81,7 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
             .or(settings.proxy.as_ref())
             .map(|address| proxy_url(address))
             .transpose()?,
-        command: program::of(options.launcher.as_deref(), &profile)?,
+        command: program::of(options.launcher.as_deref(), profile)?,
         launcher: options.launcher.clone(),
         args,
         prompt,
@@ -73,6 +91,7 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
             bg_wait: options.bg_wait.unwrap_or(settings.bg_wait),
             restart: settings.restart && !options.no_restart,
             trust: options.trust,
+            max_wait: options.max_wait.unwrap_or(settings.max_wait),
             guard: options.guard.unwrap_or(settings.guard),
             ..settings.policy()
         },
@@ -83,16 +102,10 @@ pub fn run(words: &[String], implied_cli: Option<String>) -> Result<i32, Failure
         event_log: options.event_log.as_ref().map(|path| files::log("--event-log", path)).transpose()?,
         record: options.record.as_deref().map(files::recording).transpose()?,
         worktree: None,
+        plan: None,
         comeback: None,
     };
-    if is_direct {
-        return start::directly(&profile, launch, &options, &ground, &home);
-    }
-    if prune::is_due(&home) {
-        // Tidying up is no reason to fail a launch.
-        let _ = prune::by_rule(&home);
-    }
-    start::in_a_holder(launch, &options, skills, &settings, &home)
+    Ok((launch, ground))
 }
 
 pub fn check_variables(profile: &Profile) -> Result<(), Failure> {
@@ -108,7 +121,7 @@ fn choose_cli(
 ) -> Result<(Profile, Parted), Failure> {
     let library = Library::new(home.profiles());
     // The CLI's own flags are not known until the CLI is.
-    let first_look = part(words, &Args::default());
+    let first_look = part(words, &Args::default(), &Options::command());
     let by_flag =
         first_look.ours.iter().rev().find_map(|word| word.strip_prefix("--cli=")).map(str::to_owned);
     let leading = first_look.leading_word.filter(|word| {
@@ -137,7 +150,7 @@ fn choose_cli(
             library.names().into_iter().chain(commands.iter().map(String::as_str)),
         )
     })?;
-    let mut parted = part(words, &profile.args);
+    let mut parted = part(words, &profile.args, &Options::command());
     if leading.is_some() {
         parted.drop_leading_word();
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use aye_pilot::args::{is_flag, takes_a_value};
 use aye_pilot::profile::Args;
 use aye_proto::duration;
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 
 const AFTER_HELP: &str =
     "Any other argument goes to the CLI. `ay claude --cli-arg=--help` shows the CLI's own help.";
@@ -22,6 +22,9 @@ pub struct Options {
     /// How long --exit-on-idle waits for background shells [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     pub bg_wait: Option<Duration>,
+    /// With nobody watching, give up on a usage limit that lasts longer than this [default: 6h]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    pub max_wait: Option<Duration>,
     /// Start it detached, and print its id
     #[arg(short, long)]
     pub detach: bool,
@@ -104,11 +107,14 @@ pub struct Parted {
     pub leading_word: Option<String>,
 }
 
-pub fn part(words: &[String], rules: &Args) -> Parted {
-    let command = Options::command();
+/// `command` has the flags that are Aye's.
+pub fn part(words: &[String], rules: &Args, command: &clap::Command) -> Parted {
     let own_flag = |name: &str| {
         let is_named = |arg: &&clap::Arg| {
-            arg.get_long() == name.strip_prefix("--")
+            arg.get_long()
+                .into_iter()
+                .chain(arg.get_all_aliases().unwrap_or_default())
+                .any(|long| Some(long) == name.strip_prefix("--"))
                 || arg.get_short().is_some_and(|short| name == format!("-{short}"))
         };
         let found = command
@@ -168,7 +174,13 @@ impl Parted {
 mod tests {
     use aye_pilot::profile::Library;
 
+    use clap::CommandFactory;
+
     use super::*;
+
+    fn part(words: &[String], rules: &Args) -> Parted {
+        super::part(words, rules, &Options::command())
+    }
 
     #[test]
     fn aye_takes_its_own_flags_wherever_they_stand() {

@@ -3,22 +3,17 @@
 use std::io::{self, IsTerminal};
 
 use aye_pilot::profile::Profile;
-use aye_session::environment::expand;
+use aye_session::seat::{self, ProgramError};
 
 use crate::failure::Failure;
 use crate::ui;
 
 /// The words of `command`, with the program's full path first.
 pub fn find(command: &str) -> Result<Vec<String>, Failure> {
-    let words = shlex::split(command).filter(|words| !words.is_empty());
-    let words =
-        words.ok_or_else(|| Failure::usage(format!("`{command}` is not a command; check its quotes")))?;
-    let mut words =
-        words.iter().map(|word| expand(word)).collect::<Result<Vec<_>, _>>().map_err(Failure::usage)?;
-    let path = which::which(&words[0])
-        .map_err(|_| Failure::new(format!("`{}` is not installed, or not on PATH", words[0])))?;
-    words[0] = path.to_string_lossy().into_owned();
-    Ok(words)
+    seat::program(command).map_err(|error| match error {
+        ProgramError::Missing(_) => Failure::new(error),
+        _ => Failure::usage(error),
+    })
 }
 
 pub fn how_to_install(profile: &Profile) -> Option<String> {

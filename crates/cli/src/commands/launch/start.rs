@@ -6,12 +6,12 @@ use std::process::Command;
 use aye_pilot::args::{does_work, ends_in_a_list, for_sandbox};
 use aye_pilot::profile::Profile;
 use aye_proto::guard::Ground;
-use aye_proto::{AgentId, Ending, Launch, Record};
+use aye_proto::{AgentId, Ending, Launch, Record, status};
 use aye_session::client::Told;
 use aye_session::launch::{self, LatePrompt, Origin};
 use aye_session::protection::Sight;
 use aye_session::{confinement, environment};
-use aye_store::{Confinement, Home, Settings, worktree};
+use aye_store::{Confinement, Home, Settings, prune, worktree};
 use aye_sys::{Program, sandbox};
 
 use super::options::Options;
@@ -85,6 +85,10 @@ pub fn in_a_holder(
     settings: &Settings,
     home: &Home,
 ) -> Result<i32, Failure> {
+    if prune::is_due(home) {
+        // Tidying up is no reason to fail a launch.
+        let _ = prune::by_rule(home);
+    }
     let id = launch.id.clone();
     if let Some(branch) = &options.worktree {
         // A name that was used before has a branch with another agent's work on it.
@@ -160,24 +164,29 @@ pub fn announce(id: &AgentId, as_json: bool, home: &Home) {
 
 fn attend(launch: Launch, skills: Option<String>, home: &Home) -> Result<i32, Failure> {
     let stdin_is_terminal = io::stdin().is_terminal();
-    let on_terminal = stdin_is_terminal && io::stdout().is_terminal();
-    if !on_terminal && launch.policy.exit_on_idle.is_none() {
+    let on_terminal = stdin_is_terminal
+        && io::stdout().is_terminal()
+        && !launch.plan.as_ref().is_some_and(|plan| plan.headless);
+    if !on_terminal && launch.policy.exit_on_idle.is_none() && launch.plan.is_none() {
         ui::note(
             "with no terminal and no --exit-on-idle, the agent runs until it or this command is stopped",
         );
     }
-    let late_prompt = (launch.prompt.is_none() && !stdin_is_terminal).then(|| -> LatePrompt {
-        Box::new(move || {
-            let prompt =
-                prompt::from_stdin(false).and_then(|text| prompt::complete(&text, skills.as_deref()));
-            prompt.map_err(|failure| Ending::quiet(failure.report()))
-        })
-    });
+    let late_prompt =
+        (launch.prompt.is_none() && launch.plan.is_none() && !stdin_is_terminal).then(|| -> LatePrompt {
+            Box::new(move || {
+                let prompt =
+                    prompt::from_stdin(false).and_then(|text| prompt::complete(&text, skills.as_deref()));
+                prompt.map_err(|failure| Ending::quiet(failure.report()))
+            })
+        });
+    let report = launch.plan.as_ref().map(|_| format!("`ay report {}` tells of each round", launch.id));
     let ending =
         launch::attended(home, launch, origin(home)?, on_terminal, late_prompt, |told| match told {
             Told::Result(text) => ui::out(&text),
             Told::Note(text) => ui::note(&text),
         })?;
     ending.reason.iter().for_each(|reason| ui::note(reason));
+    report.filter(|_| ending.status != status::USAGE).iter().for_each(|report| ui::hint(report));
     Ok(ending.status)
 }

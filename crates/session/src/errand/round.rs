@@ -1,0 +1,188 @@
+//! The work on the files before a round of a loop, and after it.
+
+use std::io::Read;
+use std::path::Path;
+
+use aye_cruise::{Assessed, Assessment, Preparation, Prepared};
+use aye_pilot::MAX_PROMPT;
+use aye_proto::AgentId;
+use aye_proto::run::{Changes, Fate, Start, Verdict};
+use aye_store::snapshot::{Change, Repository, Snapshot, Tree};
+
+use super::{Outcome, check, repository};
+
+const MAX_NAMED_FILES: usize = 30;
+
+/// A round's snapshot, the files as they are now, and the difference.
+struct Round<'a> {
+    repository: &'a Repository,
+    before: Snapshot,
+    after: Tree,
+    changes: Vec<Change>,
+}
+
+impl<'a> Round<'a> {
+    /// `None` if its snapshot is gone.
+    fn since(
+        start: &Start,
+        agent: &AgentId,
+        repository: &'a Repository,
+        now: Option<&Tree>,
+    ) -> Outcome<Option<Self>> {
+        let Some(before) = repository.list(agent)?.into_iter().find(|it| it.number == start.snapshot) else {
+            return Ok(None);
+        };
+        let after = now.cloned().map_or_else(|| repository.capture_beside(&before.tree), Ok)?;
+        Ok(Some(Self { changes: repository.changes(&before.tree, &after)?, repository, before, after }))
+    }
+
+    fn size(&self) -> Changes {
+        Changes {
+            files: self.changes.len() as u64,
+            added: self.changes.iter().filter_map(|change| change.added).sum(),
+            removed: self.changes.iter().filter_map(|change| change.removed).sum(),
+        }
+    }
+}
+
+/// `Err` names what is wrong with it.
+pub fn read_brief(path: &Path) -> Result<String, String> {
+    let mut text = String::new();
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(MAX_PROMPT as u64).read_to_string(&mut text));
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let cause = match read {
+        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+            "it is not UTF-8; save it as that".into()
+        }
+        Err(error) => error.to_string(),
+        Ok(size) if size > MAX_PROMPT / 2 => "it is over the limit of 512 KiB".into(),
+        Ok(_) if text.trim().is_empty() => "it is empty".into(),
+        Ok(_) => return Ok(text),
+    };
+    Err(format!("cannot read the brief {}: {cause}", path.display()))
+}
+
+/// The tree and the commit, to notice a change by.
+fn state_of(repository: &Repository) -> Outcome<[String; 2]> {
+    Ok([repository.capture()?.id().to_owned(), repository.head()?.unwrap_or_default()])
+}
+
+pub fn prepare(agent: Option<&AgentId>, preparation: &Preparation) -> Outcome<Prepared> {
+    if let Some(condition) = &preparation.condition {
+        match check::run(condition, preparation.timeout)? {
+            checked if checked.could_not_run() => {
+                return Err(format!("the condition cannot be run: {}", checked.report(condition)).into());
+            }
+            checked if !checked.passed() => return Ok(Prepared::NotYet),
+            _ => {}
+        }
+    }
+    let brief = preparation.brief.as_deref().map(read_brief).transpose()?;
+    let (mut start, mut baseline, mut counted, mut touched) = (None, None, None, Vec::new());
+    if let Some((agent, repository)) = agent.zip(agent.map(|_| repository()).transpose()?.flatten()) {
+        if preparation
+            .expected
+            .as_ref()
+            .map(|expected| state_of(&repository).map(|now| now != *expected))
+            .transpose()?
+            == Some(true)
+        {
+            return Ok(Prepared::Disturbed(
+                "the files have changed between two rounds, so the metric no longer compares".into(),
+            ));
+        }
+        if let Some(metric) = &preparation.baseline {
+            let score = check::run(&metric.command, preparation.timeout)?.score(&metric.command);
+            baseline = Some(score.map_err(|why| format!("there is no baseline: {why}"))?);
+        }
+        if let Some(Some(start)) = &preparation.continues {
+            let changes =
+                Round::since(start, agent, &repository, None)?.map(|round| round.changes).unwrap_or_default();
+            touched = changes.into_iter().take(MAX_NAMED_FILES).map(|change| change.path).collect();
+        } else {
+            let snapshot = repository.take(agent, &format!("round {}", preparation.round))?;
+            if let Some((round, earlier)) = &preparation.uncounted {
+                counted = Round::since(earlier, agent, &repository, Some(&snapshot.tree))?
+                    .map(|it| (*round, it.size()));
+            }
+            start =
+                Some(Start { snapshot: snapshot.number, head: snapshot.head, branch: repository.branch()? });
+        }
+    } else if preparation.baseline.is_some() {
+        return Err("a metric needs a git repository".into());
+    }
+    Ok(Prepared::Ready { brief, start, baseline, counted, touched })
+}
+
+pub fn assess(agent: &AgentId, assessment: &Assessment) -> Outcome<Assessed> {
+    let repository = assessment.start.as_ref().map(|_| repository()).transpose()?.flatten();
+    let since = assessment.start.as_ref().zip(repository.as_ref());
+    let round =
+        since.map(|(start, repository)| Round::since(start, agent, repository, None)).transpose()?.flatten();
+    let mut verdict = Verdict::default();
+    if assessment.metric.is_some() || !assessment.protect.is_empty() {
+        let (round, start) = round
+            .as_ref()
+            .zip(assessment.start.as_ref())
+            .ok_or("the round cannot be judged, since its snapshot is gone")?;
+        verdict = judge(round, start, agent, assessment)?;
+    }
+    if let Some(command) = &assessment.done_when {
+        let checked = check::run(command, assessment.timeout)?;
+        verdict.is_done = Some(checked.passed());
+        if !checked.passed() {
+            verdict.feedback =
+                format!("{}\n\nThe task is not done yet: {}", verdict.feedback, checked.report(command))
+                    .trim_start()
+                    .into();
+        }
+    }
+    verdict.left = repository.as_ref().filter(|_| assessment.metric.is_some()).map(state_of).transpose()?;
+    Ok(Assessed { changes: round.map(|round| round.size()), verdict })
+}
+
+/// Keeps the round or takes it back.
+fn judge(round: &Round<'_>, start: &Start, agent: &AgentId, assessment: &Assessment) -> Outcome<Verdict> {
+    let (number, note) = (assessment.round, &assessment.note);
+    let is_protected =
+        |change: &&Change| assessment.protect.iter().any(|path| Path::new(&change.path).starts_with(path));
+    let (fate, metric, feedback) = match (round.changes.iter().find(is_protected), &assessment.metric) {
+        (Some(change), _) => {
+            (Fate::Rejected, None, format!("Round {number} was undone, since it changed {}.", change.path))
+        }
+        (None, None) => return Ok(Verdict::default()),
+        // Measuring it again could only let noise pass for progress.
+        (None, Some(_)) if round.changes.is_empty() => {
+            return Ok(Verdict { fate: Some(Fate::Unchanged), ..Verdict::default() });
+        }
+        (None, Some((metric, best))) => {
+            match check::run(&metric.command, assessment.timeout)?.score(&metric.command) {
+                Ok(score) => (
+                    if metric.goal.prefers(score, *best) { Fate::Kept } else { Fate::Worse },
+                    Some(score),
+                    String::new(),
+                ),
+                Err(why) => (Fate::Broken, None, format!("Round {number} was undone, since {why}")),
+            }
+        }
+    };
+    let scores = assessment
+        .metric
+        .as_ref()
+        .zip(metric)
+        .map(|((_, best), score)| format!(", {best} to {score}"))
+        .unwrap_or_default();
+    let message = format!("Round {number}: {fate}{scores}\n\n{note}\n");
+    let kept_as = if fate == Fate::Kept {
+        round.repository.commit_files(
+            &round.changes.iter().map(|change| change.path.as_str()).collect::<Vec<_>>(),
+            &message,
+        )?
+    } else {
+        // What was written while the scorer ran is taken back too, and so must be kept too.
+        let attempt = round.repository.capture_beside(&round.after)?;
+        Some(round.repository.set_aside(agent, number, &attempt, &round.before, start, &message)?)
+    };
+    Ok(Verdict { fate: Some(fate), metric, kept_as, feedback, ..Verdict::default() })
+}

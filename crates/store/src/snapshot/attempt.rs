@@ -1,0 +1,95 @@
+//! Commits a round of a loop, or takes it back and keeps it under a ref that is never pruned.
+
+use aye_proto::AgentId;
+use aye_proto::run::Start;
+
+use super::{Repository, Result, Snapshot, Tree};
+use crate::git::{self, Git};
+
+const REFS: &str = "refs/aye/attempts";
+
+impl Repository {
+    /// The full name of the branch that is checked out, if one is.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let output = self.git().output(&["symbolic-ref", "--quiet", "HEAD"], &[], &[0, 1])?;
+        Ok(output.status.success().then(|| git::text(&output.stdout)))
+    }
+
+    /// One file that differs from the last commit, if any does.
+    pub fn uncommitted(&self) -> Result<Option<String>> {
+        let listed = self.git().run(&["status", "--porcelain", "-z", "--untracked-files=normal"])?;
+        Ok(git::fields(&listed).next().and_then(|entry| entry.get(3..)).map(git::text))
+    }
+
+    pub fn ignores(&self, path: &str) -> Result<bool> {
+        Ok(self.git().output(&["check-ignore", "--quiet", "--", path], &[], &[0, 1])?.status.success())
+    }
+
+    /// The person's identity, or Aye's where they have set none.
+    fn committer(&self) -> Git {
+        match self.git().run(&["var", "GIT_COMMITTER_IDENT"]) {
+            Ok(_) => self.git(),
+            Err(_) => self.git().set("user.name=Aye").set("user.email=aye@localhost"),
+        }
+    }
+
+    /// Commits these files as they are, and no others. Gives the commit that is then checked out.
+    pub fn commit_files(&self, paths: &[&str], message: &str) -> Result<Option<String>> {
+        self.git().feed(
+            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+            &git::joined(paths),
+        )?;
+        if !self
+            .git()
+            .output(&["diff", "--cached", "--quiet", "--no-ext-diff"], &[], &[0, 1])?
+            .status
+            .success()
+        {
+            self.committer().feed(
+                &["commit", "--quiet", "--no-verify", "--no-gpg-sign", "--file=-"],
+                message.as_bytes(),
+            )?;
+        }
+        self.head()
+    }
+
+    /// Keeps `attempt` with any commits that led to it, then goes back to `before`. Gives the ref.
+    pub fn set_aside(
+        &self,
+        agent: &AgentId,
+        round: u32,
+        attempt: &Tree,
+        before: &Snapshot,
+        start: &Start,
+        message: &str,
+    ) -> Result<String> {
+        let (name, head) = (format!("{REFS}/{agent}/{round}"), self.head()?);
+        // A round that is taken back twice, after a crash, loses neither attempt.
+        let earlier = self.git().output(&["rev-parse", "--quiet", "--verify", &name], &[], &[0, 1])?.stdout;
+        let parents = [head.clone(), Some(git::text(&earlier)).filter(|it| !it.is_empty())];
+        let args = ["commit-tree", "--no-gpg-sign", attempt.id()]
+            .into_iter()
+            .chain(parents.iter().flatten().flat_map(|it| ["-p", it]));
+        let commit = git::text(&self.committer().feed(&args.collect::<Vec<_>>(), message.as_bytes())?);
+        self.git().run(&["update-ref", &name, &commit])?;
+
+        if let Some(old_head) = &start.head {
+            match &start.branch {
+                Some(branch) => self.git().run(&["symbolic-ref", "HEAD", branch])?,
+                None => self.git().run(&["update-ref", "--no-deref", "HEAD", old_head])?,
+            };
+            // With no commit to take back, only what the round staged is unstaged.
+            let changed = self.changes(&before.tree, attempt)?;
+            if head != start.head {
+                self.git().run(&["reset", "--quiet", "--mixed", old_head])?;
+            } else if !changed.is_empty() {
+                let paths = git::joined(changed.iter().map(|change| &change.path));
+                self.git()
+                    .env("GIT_LITERAL_PATHSPECS", "1")
+                    .feed(&["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], &paths)?;
+            }
+        }
+        self.check_out(&before.tree)?;
+        Ok(name)
+    }
+}
