@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::AY;
 
 fn explain(lab: &Lab, cli: &str, text: &str, now: &str) -> Value {
-    lab.json(&["explain", "--cli", cli, "--message", text, "--now", now, "--json"])
+    lab.json(&["explain", "--cli", cli, "--message", text, "--now", now])
 }
 
 fn assert_each_reads_as_labelled(lines: &str) {
