@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use commands::looping::Kind;
 use commands::{
     answer, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, prune,
-    read, restart, resume, send, set, status, stop, top, undo, wait, whoami,
+    read, report, restart, resume, send, set, status, stop, top, undo, wait, whoami,
 };
 use failure::Failure;
 
@@ -68,6 +68,7 @@ enum Command {
     Resume(resume::Args),
     Events(events::Args),
     Audit(audit::Args),
+    Report(report::Args),
     Guard(guard::Args),
     Whoami(whoami::Args),
     Prune(prune::Args),
@@ -119,6 +120,7 @@ impl Command {
             Self::Doctor(args) => doctor::run(&args, home),
             Self::Hook(args) => Ok(hook::run(&args)),
             Self::Audit(args) => audit::run(&args, home),
+            Self::Report(args) => report::run(&args, home),
             Self::Guard(args) => guard::run(&args, home),
             Self::Gate(args) => Ok(gate::run(&args)),
             Self::Hold { inside } => Ok(aye_session::holder::run(aye_guard::judge, inside).map(|()| 0)?),

@@ -149,7 +149,7 @@ pub fn render(agents: &[Record], width: Option<usize>) -> String {
     out
 }
 
-fn fit(text: &str, width: usize, keep_the_end: bool) -> String {
+pub fn fit(text: &str, width: usize, keep_the_end: bool) -> String {
     if text.width() <= width {
         return text.to_owned();
     }

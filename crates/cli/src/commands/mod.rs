@@ -13,6 +13,7 @@ pub mod looping;
 pub mod ls;
 pub mod prune;
 pub mod read;
+pub mod report;
 pub mod restart;
 pub mod resume;
 pub mod send;

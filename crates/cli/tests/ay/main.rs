@@ -9,6 +9,7 @@ mod launching;
 mod limit_messages;
 mod looping;
 mod real_clis;
+mod report;
 mod safety;
 mod scripts;
 mod terminal;
