@@ -16,7 +16,7 @@ use crate::AY;
 
 const HOSTILE: &str = "</pre><script>alert(1)</script><img src=x> \x1b]0;title\x07\x1b[2J";
 
-/// A loop whose holder is this test. Dropped, it reads as killed.
+/// A loop whose holder is this test.
 struct Night {
     record: Record,
     place: aye_store::Entry,
@@ -111,7 +111,7 @@ fn the_outcome_comes_first_and_then_everything_that_happened() {
     assert!(text.starts_with("Done: the rounds are used up\n"), "{text}");
     let words = aye_proto::text::one_line(&text);
     for part in [
-        "100 → 80 -20.0%",
+        "100 → 80 (-20.0%)",
         "2 22:01 1m 30s claude → codex worse +12 -3 $0.25 1000 95.5",
         "refs/aye/r/2 worse refs/aye/r/3 broken",
         "2h 00m waiting for a limit to reset",

@@ -11,7 +11,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use aye_proto::Record;
-use aye_store::{Home, RunLog};
+use aye_store::{Home, RunLog, worktree};
 use aye_sys::files;
 use jiff::tz::TimeZone;
 
@@ -62,7 +62,9 @@ fn latest(home: &Home) -> Option<Record> {
     let here = std::env::current_dir().unwrap_or_default();
     let loops = home.agents().into_iter().filter(|agent| RunLog::exists(&home.agent_folder(&agent.id)));
     loops.max_by_key(|agent| {
-        let is_here = Path::new(&agent.cwd).canonicalize().is_ok_and(|folder| here.starts_with(folder));
+        let origin = worktree::of(&home.agent_folder(&agent.id)).ok().flatten().map(|it| it.origin);
+        let mut folders = origin.into_iter().chain([PathBuf::from(&agent.cwd)]);
+        let is_here = folders.any(|folder| folder.canonicalize().is_ok_and(|it| here.starts_with(it)));
         (is_here, agent.started_at)
     })
 }

@@ -48,7 +48,8 @@ pub fn render(report: &Report, zone: &TimeZone, width: usize) -> String {
     let totals = report.totals().into_iter().map(|[name, figure, remark]| (name, figure, remark));
     let setting = report.setting(zone).into_iter().map(|(name, value)| (name.into(), value, String::new()));
     for (name, value, remark) in totals.chain(setting) {
-        page.line(Style::new(), &format!("{name:10} {}  {remark}", clean(&value)));
+        let remark = if remark.is_empty() { remark } else { format!("({remark})") };
+        page.line(Style::new(), &format!("{name:10} {} {remark}", clean(&value)));
     }
     page.rounds(&report.rounds, zone);
 

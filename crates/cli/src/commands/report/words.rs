@@ -103,7 +103,7 @@ impl Report {
         let counts: Vec<String> =
             counts.iter().map(|((_, outcome), count)| format!("{count} {outcome}")).collect();
         let waited: f64 = self.waits.iter().map(|wait| wait.seconds).sum();
-        let waited = if waited > 0.0 { format!(", and {} waiting", length(waited)) } else { String::new() };
+        let waited = if waited > 0.0 { format!("and {} waiting", length(waited)) } else { String::new() };
         let metric = self.metric.as_ref().and_then(|metric| {
             let (baseline, best) = metric.baseline.zip(metric.best)?;
             let change = (best - baseline) / baseline.abs() * 100.0;
@@ -124,7 +124,7 @@ impl Report {
         let totals = [
             metric,
             Some(["Rounds".into(), self.rounds.len().to_string(), counts.join(", ")]),
-            Some(["Time".into(), length(self.active_seconds), format!("at work{waited}")]),
+            Some(["At work".into(), length(self.active_seconds), waited]),
             spent,
             (!self.held.is_empty())
                 .then(|| ["Held acts".into(), self.held.len().to_string(), format!("{refused} refused")]),
