@@ -153,9 +153,7 @@ impl Pilot {
         if self.engagement.is_some() {
             let is_exact = self.profile.hooks.reply.is_some()
                 && matches!(self.flight.seen.signals.hook, Some((Hooked::Stopped, _)));
-            let shown = || {
-                own_words(&self.results.so_far(&self.transcript.unfinished()), &self.last_prompt).to_owned()
-            };
+            let shown = || self.reply_on_screen();
             self.actions.push(Action::Said(printable(
                 &reply.clone().or(is_exact.then(String::new)).unwrap_or_else(shown),
             )));

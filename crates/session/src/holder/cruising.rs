@@ -294,8 +294,7 @@ impl Holder<'_> {
     }
 
     pub(super) fn setback(&mut self, mut setback: Setback, now: Instant) {
-        let zone = self.launcher.profile.limits.zone.as_ref().and_then(|name| TimeZone::get(name).ok());
-        self.engine(now).message_zone = zone.unwrap_or_else(TimeZone::system);
+        self.engine(now).message_zone = self.launcher.profile.limits.zone_or(TimeZone::system());
         let seat = self.engine(now).seat();
         let names_a_time =
             aye_cruise::limit::resets_at(&setback.message, Timestamp::now(), &TimeZone::UTC).is_some();
