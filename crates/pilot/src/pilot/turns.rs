@@ -119,7 +119,7 @@ impl Pilot {
     }
 
     pub(super) fn give_result(&mut self, clock: &mut Clock) {
-        let flight = &mut self.flight;
+        let flight = &self.flight;
         let expects_hook =
             self.expects_reply && flight.process.has_hooks && self.profile.hooks.reply.is_some();
         let has_reply = flight.seen.signals.reply.is_some();
@@ -128,7 +128,8 @@ impl Pilot {
         let has_shown_a_reply = || !self.reply_on_screen().is_empty();
         if self.results.is_ready(has_reply || is_hurried && has_shown_a_reply(), expects_hook, clock) {
             // Hooks that never fire are waited for once.
-            flight.process.has_hooks &= has_reply || !expects_hook || flight.seen.signals.has_heard_a_hook;
+            self.flight.process.has_hooks &=
+                has_reply || !expects_hook || self.flight.seen.signals.has_heard_a_hook;
             self.flush_result();
         }
     }
