@@ -6,5 +6,6 @@ mod guard;
 mod menu_property;
 mod messages;
 mod prompts;
+mod setbacks;
 mod sim;
 mod turns;
