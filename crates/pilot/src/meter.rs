@@ -40,6 +40,13 @@ pub fn gauges(profile: &Profile, sources: &[Source]) -> Gauges {
 }
 
 impl Meter {
+    /// The totals of another file begin at 0.
+    pub fn new_ledger(&mut self, profile: &Profile) {
+        self.totals.retain(|id, _| {
+            !profile.meter.rules.iter().any(|rule| rule.id == *id && rule.from == Source::Ledger)
+        });
+    }
+
     pub fn read(&mut self, source: Source, told: &Value, profile: &Profile) -> Vec<Reading> {
         let number = |pointer: &String| told.pointer(pointer)?.as_f64().filter(|it| *it >= 0.0);
         let mut readings = Vec::new();

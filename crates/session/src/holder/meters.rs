@@ -43,6 +43,7 @@ impl Holder<'_> {
         }
         // What it holds before the first prompt is from earlier. Outside a loop only the latest lines matter.
         if !is_known || self.cruise.plan().is_none() {
+            self.cruise.meters.meter.new_ledger(&self.launcher.profile);
             self.cruise.meters.ledger = Some((path.clone(), fs::metadata(path).map_or(0, |it| it.len())));
         }
     }
