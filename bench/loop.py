@@ -25,7 +25,7 @@ def memory(lab: Lab, rounds: int) -> None:
     lab.run(lab.ay, "loop", "go", "-l", str(rounds + 500), "-d", "0", "--cwd", "plain", "--detach", "--name", "long", FAKE_REPORTS="1")
     try:
         for mark in [rounds // 10, rounds // 2, rounds]:
-            while (agent := json.loads(lab.run(lab.ay, "status", "long", "--json")))["round"] < mark:
+            while (agent := json.loads(lab.run(lab.ay, "status", "long", "--json")))["round"] is None or agent["round"] < mark:
                 time.sleep(0.5)
             (size,) = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{agent['holder_pid']}/status").read_text())
             print(f"after {mark} rounds: {int(size) / 1024:.1f} MiB")

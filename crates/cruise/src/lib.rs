@@ -15,7 +15,9 @@ mod window;
 
 pub use engine::Engine;
 pub use lull::Lull;
-pub use messages::{Assessed, Assessment, Input, Now, Order, Preparation, Prepared, Setback, Tidy, Turn};
+pub use messages::{
+    Assessed, Assessment, Input, Now, Order, Preparation, Prepared, Setback, Tidy, Turn, Watch,
+};
 pub use tally::Tally;
 
 /// The last number in `output`, as a score is printed.

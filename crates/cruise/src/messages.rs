@@ -105,6 +105,21 @@ pub enum Order {
     Finish(Ending),
 }
 
+/// The files that the loop may revert, in which someone else's change must not pass for the agent's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    pub all: bool,
+    pub protect: Vec<PathBuf>,
+    /// Since when the agent of the open round has done nothing.
+    pub idle_since: Option<Timestamp>,
+}
+
+impl Watch {
+    pub fn is_on(&self) -> bool {
+        self.all || !self.protect.is_empty()
+    }
+}
+
 /// The work before a round's prompt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Preparation {
@@ -118,6 +133,7 @@ pub struct Preparation {
     /// The metric to measure first, and what the last round must have left.
     pub baseline: Option<Metric>,
     pub expected: Option<[String; 2]>,
+    pub watch: Watch,
     pub timeout: Duration,
 }
 
@@ -154,7 +170,9 @@ pub struct Assessment {
     pub done_when: Option<String>,
     /// With the number to beat.
     pub metric: Option<(Metric, f64)>,
-    pub protect: Vec<PathBuf>,
+    pub watch: Watch,
+    /// The first half of the work, if that is done.
+    pub judged: Option<Verdict>,
     /// For the commit's message.
     pub note: String,
     pub timeout: Duration,
@@ -164,4 +182,6 @@ pub struct Assessment {
 pub struct Assessed {
     pub changes: Option<Changes>,
     pub verdict: Verdict,
+    /// Someone else has changed the files, so the round was left as it is.
+    pub disturbed: Option<String>,
 }

@@ -120,8 +120,8 @@ pub fn canonical(key: &str) -> String {
     if key == "task" { "command".into() } else { key }
 }
 
-/// `begun` is how many rounds are done or running. `Ok(false)`: there is no such key.
-pub(crate) fn set(plan: &mut Plan, key: &str, text: &str, begun: u32) -> Result<bool, String> {
+/// `begun` is how many rounds are done or running.
+pub fn set(plan: &mut Plan, key: &str, text: &str, begun: u32) -> Result<(), String> {
     fn optional<T>(text: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, String> {
         if text.trim().is_empty() || text.trim().eq_ignore_ascii_case(NONE) {
             Ok(None)
@@ -153,9 +153,15 @@ pub(crate) fn set(plan: &mut Plan, key: &str, text: &str, begun: u32) -> Result<
         "max-usage" => bounds.usage = optional(text, percent)?,
         "stall" => bounds.stall = optional(text, count)?,
         "exit-on-done" => plan.exit_on_done = switch(text)?,
-        _ => return Ok(false),
+        _ => {
+            let keys: Vec<&str> = list(plan).into_iter().map(|(key, _)| key).collect();
+            return Err(format!(
+                "there is no such setting; choose from paused, launcher, {}",
+                keys.join(", ")
+            ));
+        }
     }
-    check(plan).map(|()| true)
+    check(plan)
 }
 
 fn loops(text: &str, present: u32, begun: u32) -> Result<u32, String> {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use aye_proto::plan::Plan;
-use aye_proto::run::{EndedBy, Entry, Fate, Line, Start, Work};
+use aye_proto::run::{EndedBy, Entry, Fate, Line, Start, Verdict, Work};
 use aye_proto::text::{beginning, one_line};
 use aye_proto::{Ending, duration, status};
 use jiff::Timestamp;
@@ -12,12 +12,16 @@ use jiff::Timestamp;
 const MAX_FAILURES: u32 = 3;
 /// Rounds with no reply and no change.
 const MAX_EMPTY: u32 = 3;
+const MAX_UNPRICED: u32 = 2;
 const REMEMBERED_ATTEMPTS: usize = 30;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Open {
     pub start: Option<Start>,
     pub work: Option<Work>,
+    pub judged: Option<Verdict>,
+    /// Whatever has changed since then is not the agent's work.
+    pub idle_since: Option<Timestamp>,
     changed: Option<bool>,
 }
 
@@ -63,7 +67,7 @@ impl Tally {
         match &line.entry {
             Entry::Planned { plan } => (self.plan, self.is_complete) = (*plan.clone(), false),
             Entry::Baseline { metric } => {
-                (self.baseline, self.best, self.left) = (self.baseline.or(Some(*metric)), Some(*metric), None)
+                (self.baseline, self.best, self.left) = (Some(*metric), Some(*metric), None)
             }
             // A damaged line must not make the numbers of later rounds wrong.
             Entry::Began { round, .. } => {
@@ -76,12 +80,19 @@ impl Tally {
                     tokens.map(|tokens| tokens.saturating_add(self.tokens.unwrap_or(0))).or(self.tokens);
             }
             Entry::Worked { work, .. } => open.into_iter().for_each(|open| open.work = Some(work.clone())),
+            Entry::Halted { since } => {
+                open.into_iter().for_each(|open| open.idle_since = open.idle_since.or(Some(*since)))
+            }
+            Entry::Continued => open.into_iter().for_each(|open| open.idle_since = None),
+            Entry::Judged { verdict, .. } => {
+                open.into_iter().for_each(|open| open.judged = Some(verdict.clone()))
+            }
             Entry::Changed { round, changes } => match open.filter(|_| *round > self.done) {
                 Some(open) => open.changed = Some(changes.files > 0),
                 None => self.uncounted = None,
             },
             Entry::Ended { round, verdict } => {
-                let Open { start, work, changed } = self.open.take().unwrap_or_default();
+                let Open { start, work, changed, .. } = self.open.take().unwrap_or_default();
                 let (failed, said) = work
                     .map_or((false, String::new()), |work| (work.ended_by == EndedBy::Failure, work.said));
                 let streak = |count: u32, goes_on: bool| if goes_on { count + 1 } else { 0 };
@@ -105,8 +116,8 @@ impl Tally {
                 (self.feedback, self.left) = (verdict.feedback.clone(), verdict.left.clone());
             }
             Entry::Finished { complete, .. } => {
-                // Whoever continues it has dealt with the cause, and may have changed the files.
-                self.left = None;
+                open.into_iter().for_each(|open| open.idle_since = open.idle_since.or(Some(line.at)));
+                // Whoever continues it has dealt with the cause.
                 (self.is_complete, self.failures_in_a_row, self.unchanged_in_a_row, self.empty_in_a_row) =
                     (*complete, 0, 0, 0);
             }
@@ -157,6 +168,15 @@ impl Tally {
             )
         } else if let Some(what) = self.overspent() {
             brake(status::OUT_OF_TIME, what, true)
+        } else if bounds.cost.is_some()
+            && self.cost.is_none()
+            && self.done - self.failures.min(self.done) >= MAX_UNPRICED
+        {
+            brake(
+                status::OUT_OF_TIME,
+                "no cost is reported for this model, so --max-cost could never stop it".into(),
+                false,
+            )
         } else if bounds.stall.is_some_and(|stall| self.unchanged_in_a_row >= stall) {
             brake(
                 status::OUT_OF_TIME,
@@ -194,6 +214,8 @@ impl Tally {
             )),
             (self.failures > 0).then(|| format!("{} failed", self.failures)),
             self.baseline.zip(self.best).map(|(baseline, best)| format!("metric {baseline} → {best}")),
+            (self.open.is_some() && self.plan.metric.is_some())
+                .then(|| "the changes of the open round are not judged".into()),
             self.cost.map(|cost| format!("${cost:.2}")),
             self.tokens.map(|tokens| format!("{tokens} tokens")),
         ];

@@ -97,7 +97,7 @@ impl Night {
         self.now.steady = Duration::ZERO;
         self.engine =
             Engine::plain(MAX_WAIT, TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap(), self.now);
-        self.engine.run(self.plan.clone(), tally);
+        self.engine.run(self.plan.clone(), tally, self.now.wall);
     }
 
     fn open_round(&self) -> Option<u32> {
@@ -180,8 +180,14 @@ impl Night {
                     left: Some(Default::default()),
                     ..Verdict::default()
                 };
-                self.errand = self
-                    .soon(60, Input::Assessed(Ok(Assessed { changes: Some(Changes::default()), verdict })));
+                self.errand = self.soon(
+                    60,
+                    Input::Assessed(Ok(Assessed {
+                        changes: Some(Changes::default()),
+                        verdict,
+                        disturbed: None,
+                    })),
+                );
             }
             Order::Prompt { text, .. } => {
                 assert!(

@@ -28,7 +28,11 @@ impl Run {
 
     fn of(plan: Plan) -> Self {
         let mut run = Self::plain();
-        run.engine.run(Plan { task: "task".into(), seats: vec![Seat::default()], ..plan }, Tally::default());
+        run.engine.run(
+            Plan { task: "task".into(), seats: vec![Seat::default()], ..plan },
+            Tally::default(),
+            run.now.wall,
+        );
         run
     }
 

@@ -106,6 +106,8 @@ impl Goal {
 pub struct Seat {
     pub cli: String,
     pub model: Option<String>,
+    /// A fallback's wrapper.
+    pub launcher: Option<String>,
     /// It is the first seat's smaller model, and is used only once that one has refused a turn.
     pub steps_down: bool,
     /// The variables that are kept from it, so that the subscription pays.
@@ -126,9 +128,10 @@ pub struct Gauges {
 
 impl fmt::Display for Seat {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.launcher.as_ref().unwrap_or(&self.cli);
         match &self.model {
-            Some(model) => write!(formatter, "{}:{model}", self.cli),
-            None => formatter.write_str(&self.cli),
+            Some(model) => write!(formatter, "{name}:{model}"),
+            None => formatter.write_str(name),
         }
     }
 }

@@ -56,9 +56,19 @@ pub enum Entry {
         agent: String,
         why: String,
     },
+    /// The round's agent has done nothing since then, until `Continued`.
+    Halted {
+        since: Timestamp,
+    },
+    Continued,
     Worked {
         round: u32,
         work: Work,
+    },
+    /// The round was kept or reverted, and `--done-when` has yet to run.
+    Judged {
+        round: u32,
+        verdict: Verdict,
     },
     Changed {
         round: u32,

@@ -86,11 +86,8 @@ pub enum ToHolder {
     /// Like `Stop`, but by the CLI's own exit command first. Answered by `Ended`, or by a `Note` of survivors.
     Quit,
     Restart,
-    /// Changes a setting of a loop. `Accepted` gives its new value.
-    Set {
-        key: String,
-        value: String,
-    },
+    /// Changes settings of a loop, all or none. Answered by `View`.
+    Set(Vec<(String, String)>),
     View,
 }
 

@@ -55,6 +55,14 @@ impl AgentFolder {
         self.0.join("worktree.json")
     }
 
+    /// When its audit or its loop's journal last grew.
+    pub fn last_written(&self) -> Option<std::time::SystemTime> {
+        ["audit.jsonl", "run.jsonl"]
+            .into_iter()
+            .filter_map(|name| fs::metadata(self.0.join(name)).and_then(|it| it.modified()).ok())
+            .max()
+    }
+
     fn sandbox(&self) -> PathBuf {
         self.0.join("sandbox.json")
     }

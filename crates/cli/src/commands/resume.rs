@@ -38,6 +38,9 @@ pub struct How {
     /// Go ahead though another account may pay
     #[arg(long)]
     new_account: bool,
+    /// Change a setting of its loop first, as `ay set` would
+    #[arg(long, value_name = "KEY=VALUE", value_parser = super::set::pair)]
+    set: Vec<(String, String)>,
     /// The proxy, if it had a password and so was not kept
     #[arg(long, value_name = "ADDRESS")]
     proxy: Option<String>,
@@ -60,10 +63,21 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
 }
 
 /// The agent's loop if it had one, and whether that has more to do.
-fn unfinished_loop(folder: &AgentFolder) -> Result<Option<(Plan, bool)>, String> {
+fn unfinished_loop(
+    folder: &AgentFolder,
+    changes: &[(String, String)],
+) -> Result<Option<(Plan, bool)>, String> {
     let mut tally = Tally::default();
     if RunLog::exists(folder) {
         RunLog::read(folder).map_err(|error| error.to_string())?.for_each(|line| tally.apply(&line));
+    }
+    for (key, text) in changes {
+        if tally.plan.seats.is_empty() {
+            return Err("it had no loop to change".into());
+        }
+        aye_cruise::settings::set(&mut tally.plan, key, text, tally.done)
+            .map_err(|why| format!("{key}: {why}"))?;
+        tally.is_complete = false;
     }
     if tally.is_complete && tally.plan.headless {
         return Err("its loop has run to its end".into());
@@ -85,8 +99,8 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
         refusal(format!("{}: {error}", folder.launch().display()), "Start a new agent.".into())
     })?;
     let settings = Settings::load(home)?;
-    let plan = unfinished_loop(&folder)
-        .map_err(|why| refusal(why, format!("`ay report {label}` tells how it went. Start a new loop.")))?;
+    let plan = unfinished_loop(&folder, &how.set)
+        .map_err(|why| refusal(why, format!("To give it more to do: ay resume {label} --set loops=+5")))?;
     let first = plan
         .as_ref()
         .map_or(Seat { cli: agent.cli.clone(), ..Seat::default() }, |(plan, _)| plan.seats[0].clone());
@@ -135,6 +149,7 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
         let hint = format!("Unset it, or run `ay resume {label} --new-account`.");
         super::looping::agent::tell(&super::looping::agent::ready(
             &mut plan.seats,
+            saved.launcher.as_ref(),
             key_may_pay,
             &hint,
             home,

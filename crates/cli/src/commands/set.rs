@@ -1,7 +1,7 @@
 //! `ay set`
 
 use aye_proto::text::{beginning, one_line, printable};
-use aye_proto::wire::ToHolder;
+use aye_proto::wire::{ToClient, ToHolder};
 use aye_session::remote::RemoteError;
 use aye_store::Home;
 
@@ -22,7 +22,7 @@ pub struct Args {
     json: bool,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (aye_cruise::settings::canonical(key), value.into()))
         .ok_or("write it like loops=+5")
@@ -30,23 +30,22 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     let agent = fleet::find(home, &args.agent)?;
-    let (mut settings, mut refusal) = (Vec::new(), None);
-    fleet::with(home, &agent, "change", |mut remote| {
-        if args.changes.is_empty() {
-            settings = remote.view()?.settings;
-            refusal = settings.is_empty().then(|| "it is not a loop".to_owned());
-        }
-        for (key, value) in &args.changes {
-            match remote.order(&ToHolder::Set { key: key.clone(), value: value.clone() }) {
-                Err(RemoteError::Refused(why)) => {
-                    refusal = Some(why);
-                    break;
-                }
-                value => settings.push((key.clone(), value?)),
-            }
-        }
-        Ok(())
+    let label = agent.label();
+    if !agent.is_alive() {
+        let hint = format!("`ay resume {label} --set KEY=VALUE` changes its loop and continues it.");
+        return Err(Failure::new(format!("{label} has ended")).with_hint(hint));
+    }
+    let request = if args.changes.is_empty() { ToHolder::View } else { ToHolder::Set(args.changes.clone()) };
+    let answer = fleet::with(home, &agent, "change", |mut remote| match remote.ask(&request) {
+        Ok(ToClient::View(view)) if view.settings.is_empty() => Ok(Err("it is not a loop".into())),
+        Ok(ToClient::View(view)) => Ok(Ok(view.settings)),
+        Ok(_) => Err(RemoteError::Gone),
+        Err(RemoteError::Refused(why)) => Ok(Err(why)),
+        Err(error) => Err(error),
     })?;
+    let mut settings = answer.map_err(|why| Failure::usage(format!("cannot change {label}: {why}")))?;
+    settings
+        .retain(|(key, _)| args.changes.is_empty() || args.changes.iter().any(|(changed, _)| changed == key));
     if args.json {
         ui::json(
             &settings.into_iter().map(|(key, value)| (key, value.into())).collect::<serde_json::Map<_, _>>(),
@@ -56,5 +55,5 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
             ui::out(&format!("{DIM}{key:13}{DIM:#} {}", beginning(&one_line(&printable(value)), 200)))
         });
     }
-    refusal.map_or(Ok(0), |why| Err(Failure::usage(format!("cannot change {}: {why}", agent.label()))))
+    Ok(0)
 }

@@ -9,6 +9,7 @@ mod view;
 
 use std::time::Duration;
 
+use aye_proto::plan::Plan;
 use aye_proto::run::{Entry, Line, Wait};
 use aye_proto::{Ending, ErrorKind};
 use jiff::Timestamp;
@@ -21,6 +22,7 @@ use crate::tally::Tally;
 
 /// The steady clock stops while a laptop sleeps, so a wait looks at the wall clock this often.
 const LOOK_AT_THE_WALL: Duration = Duration::from_secs(10);
+const INTERRUPTED: &str = "it was interrupted";
 
 #[derive(Clone, Debug, PartialEq)]
 enum Phase {
@@ -108,14 +110,16 @@ impl Engine {
         }
     }
 
-    /// Begins a loop, or continues the one that `tally` is of.
-    pub fn run(&mut self, plan: aye_proto::plan::Plan, tally: Tally) {
-        (self.outlast, self.needs_baseline) = (Outlast::new(plan.seats.len()), tally.left.is_none());
+    /// Begins a loop, or continues the one that `tally` is of. Its agent did nothing after `last_active`.
+    pub fn run(&mut self, plan: Plan, tally: Tally, last_active: Timestamp) {
+        (self.outlast, self.needs_baseline) =
+            (Outlast::new(plan.seats.len()), plan.metric.is_some() && tally.best.is_none());
         self.phase = match &tally.open {
             Some(open) if open.work.is_some() => Phase::Worked { since: self.now.steady },
             _ => Phase::Between,
         };
         self.tally = tally;
+        self.halt(last_active);
         self.note(Entry::Planned { plan: plan.into() });
     }
 
@@ -158,6 +162,19 @@ impl Engine {
         }
     }
 
+    /// The plan as these changes would leave it. `Err` names the first that cannot be made.
+    pub fn try_out(&self, changes: &[(String, String)]) -> Result<Plan, String> {
+        let mut plan = self.tally.plan.clone();
+        for (key, text) in changes {
+            let made = match key.as_str() {
+                "paused" => settings::switch(text).map(drop),
+                _ => settings::set(&mut plan, key, text, self.round()),
+            };
+            made.map_err(|why| format!("{key}: {why}"))?;
+        }
+        Ok(plan)
+    }
+
     /// Changes a setting. Returns its new value.
     pub fn set(&mut self, key: &str, text: &str, now: Now) -> Result<String, String> {
         self.pass_time(now);
@@ -166,10 +183,7 @@ impl Engine {
             self.paused = settings::switch(text)?.then(|| "a person has paused it".into());
             return Ok(settings::on_or_off(self.paused.is_some()));
         }
-        if !settings::set(&mut plan, key, text, begun)? {
-            let keys: Vec<&str> = self.settings().into_iter().map(|(key, _)| key).collect();
-            return Err(format!("there is no such setting; choose from {}", keys.join(", ")));
-        }
+        settings::set(&mut plan, key, text, begun)?;
         if key == "max-usage" {
             self.outlast.forget_usage();
         }
@@ -193,16 +207,16 @@ impl Engine {
 
     /// Stops the turn, and sends no prompt until `paused` is set off.
     pub fn interrupt(&mut self) {
-        self.paused = Some("it was interrupted".into());
+        self.paused = Some(INTERRUPTED.into());
         self.orders.push(Order::Interrupt);
     }
 
     /// The agent has ended. Returns what the run comes to.
     pub fn stop(&mut self, ending: Ending, now: Now) -> Ending {
-        const INTERRUPTED: i32 = 130;
+        const STOPPED: i32 = 130;
         self.pass_time(now);
         if self.is_running() {
-            let status = if ending.status == 0 { INTERRUPTED } else { ending.status };
+            let status = if ending.status == 0 { STOPPED } else { ending.status };
             self.finish(
                 Ending::because(status, ending.reason.unwrap_or_else(|| "it was stopped".into())),
                 false,
@@ -211,7 +225,7 @@ impl Engine {
         } else if self.ending().is_none() {
             return ending;
         }
-        self.ending().cloned().unwrap_or(Ending::quiet(INTERRUPTED))
+        self.ending().cloned().unwrap_or(Ending::quiet(STOPPED))
     }
 
     fn pass_time(&mut self, now: Now) {
@@ -225,6 +239,18 @@ impl Engine {
         let line = Line { version: Line::VERSION, at: self.now.wall, active: self.tally.active, entry };
         self.tally.apply(&line);
         self.orders.push(Order::Note(line));
+    }
+
+    fn halt(&mut self, since: Timestamp) {
+        if self.tally.open.as_ref().is_some_and(|open| open.idle_since.is_none()) {
+            self.note(Entry::Halted { since });
+        }
+    }
+
+    fn end_halt(&mut self) {
+        if self.tally.open.as_ref().is_some_and(|open| open.idle_since.is_some()) {
+            self.note(Entry::Continued);
+        }
     }
 
     fn wake_within(&mut self, wait: Duration) {

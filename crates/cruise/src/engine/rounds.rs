@@ -7,7 +7,7 @@ use aye_proto::text::ending;
 use aye_proto::{Ending, duration, status};
 
 use super::{Engine, Phase};
-use crate::messages::{Assessed, Assessment, Order, Preparation, Prepared, Tidy, Turn};
+use crate::messages::{Assessed, Assessment, Order, Preparation, Prepared, Tidy, Turn, Watch};
 use crate::outlast::after;
 use crate::tally::gist;
 use crate::{prompt, window};
@@ -54,10 +54,12 @@ impl Engine {
             round: tally.done + 1,
             condition: plan.condition.clone(),
             brief: plan.brief.clone(),
-            continues: tally.open.as_ref().map(|open| open.start.clone()),
+            // After someone else's change, a round begins again from the files as they are.
+            continues: tally.open.as_ref().map(|open| open.start.clone().filter(|_| !self.needs_baseline)),
             uncounted: tally.uncounted.clone(),
-            baseline: plan.metric.clone().filter(|_| is_new && self.needs_baseline),
-            expected: tally.left.clone().filter(|_| is_new && !self.needs_baseline && plan.metric.is_some()),
+            baseline: plan.metric.clone().filter(|_| self.needs_baseline),
+            expected: tally.left.clone().filter(|_| is_new && !self.needs_baseline),
+            watch: self.watch(),
             timeout: plan.check_timeout,
         }));
         // If nothing in the answer can change the prompt, git need not be waited for.
@@ -72,6 +74,22 @@ impl Engine {
                 self.stop_waiting();
             }
         }
+    }
+
+    fn watch(&self) -> Watch {
+        let (plan, open) = (&self.tally.plan, self.tally.open.as_ref());
+        Watch {
+            all: plan.metric.is_some(),
+            protect: plan.protect.clone(),
+            idle_since: open.and_then(|open| open.idle_since),
+        }
+    }
+
+    fn disturbed(&mut self, how: &str) {
+        self.needs_baseline = true;
+        self.need_a_person(format!(
+            "{how}, and a round that is reverted must not take that along. Commit it if it is yours"
+        ));
     }
 
     fn has_checks(&self) -> bool {
@@ -97,16 +115,13 @@ impl Engine {
                 false,
             ),
             Ok(Prepared::NotYet) => self.not_before = (self.now.steady + CONDITION_POLL, Wait::Condition),
-            Ok(Prepared::Disturbed(how)) => {
-                self.needs_baseline = true;
-                self.need_a_person(how);
-            }
+            Ok(Prepared::Disturbed(how)) => self.disturbed(&how),
             Ok(Prepared::Ready { brief, start, baseline, counted, touched }) => {
                 if let Some((round, changes)) = counted {
                     self.note(Entry::Changed { round, changes });
                 }
+                self.needs_baseline = false;
                 if let Some(metric) = baseline {
-                    self.needs_baseline = false;
                     self.note(Entry::Baseline { metric });
                     self.orders.push(Order::Say(format!("the baseline is {metric}")));
                 }
@@ -141,6 +156,7 @@ impl Engine {
 
     fn prompt(&mut self, brief: Option<&str>, touched: &[String]) {
         self.stop_waiting();
+        self.end_halt();
         let text = prompt::of_round(&self.tally, brief, self.lead.take().as_deref(), touched);
         self.orders.push(Order::Prompt { tidy: self.tidy.take(), text });
         (self.has_prompted, self.outlast.stands_back) = (true, false);
@@ -189,7 +205,8 @@ impl Engine {
                 self.end_work(work);
             }
             Turn::Interrupted => {
-                self.paused.get_or_insert_with(|| "it was interrupted".into());
+                self.paused.get_or_insert_with(|| super::INTERRUPTED.into());
+                self.halt(self.now.wall);
                 self.phase = Phase::Between;
             }
         }
@@ -228,9 +245,11 @@ impl Engine {
         self.orders.push(Order::Assess(Assessment {
             round: self.round(),
             start: open.start,
-            done_when: plan.done_when.clone(),
+            // The round's fate is stored before a check that may take long.
+            done_when: plan.done_when.clone().filter(|_| open.judged.is_some() || !self.watch().is_on()),
+            judged: open.judged,
             metric: plan.metric.clone().zip(tally.best),
-            protect: plan.protect.clone(),
+            watch: self.watch(),
             note: gist(&said),
             timeout: plan.check_timeout,
         }));
@@ -240,11 +259,19 @@ impl Engine {
     pub(super) fn assessed(&mut self, assessed: Result<Assessed, String>) {
         match assessed {
             _ if self.phase != Phase::Assessing => {}
-            Ok(Assessed { changes, verdict }) => {
+            Ok(Assessed { changes, verdict, disturbed }) => {
                 changes
                     .into_iter()
                     .for_each(|changes| self.note(Entry::Changed { round: self.round(), changes }));
+                let is_half_done = self.watch().is_on()
+                    && self.tally.plan.done_when.is_some()
+                    && self.tally.open.as_ref().is_some_and(|it| it.judged.is_none());
+                if is_half_done && disturbed.is_none() {
+                    self.note(Entry::Judged { round: self.round(), verdict });
+                    return self.phase = Phase::Worked { since: Duration::ZERO };
+                }
                 self.end_round(verdict);
+                disturbed.into_iter().for_each(|how| self.disturbed(&how));
             }
             // The round stays open, so that a resume assesses it again.
             Err(why) if self.has_checks() => self.finish(Ending::because(status::FAILED, why), false),

@@ -36,6 +36,7 @@ impl Engine {
             _ => {
                 (self.phase, self.lead) = (Phase::Between, Some(prompt::after_setback(setback.kind)));
                 self.said_before_setback.clone_from(&setback.said);
+                self.halt(self.now.wall);
                 if setback.kind == ErrorKind::Auth {
                     self.need_a_person(format!("a person must sign in or fix the key: {}", setback.message));
                 }
@@ -61,6 +62,7 @@ impl Engine {
         {
             self.outlast.resumed();
             self.stop_waiting();
+            self.end_halt();
             // The answer to a preparation that is under way is then only noted.
             self.prepares_meanwhile |= self.phase == Phase::Preparing;
             (self.phase, self.lead) = (Phase::Working { since: self.now.steady, is_overdue: false }, None);

@@ -32,6 +32,11 @@ impl Engine {
         self.paused.as_deref()
     }
 
+    /// Ctrl+C has been pressed, or there is no turn left to interrupt.
+    pub fn is_at_a_halt(&self) -> bool {
+        self.paused.as_deref().is_some_and(|why| why == super::INTERRUPTED || !self.is_working())
+    }
+
     pub fn waits_for(&self) -> Option<Wait> {
         self.waiting.as_ref().map(|waiting| waiting.reason)
     }

@@ -240,7 +240,7 @@ impl Pilot {
     }
 
     pub(super) fn delivered(&mut self, prompt: &str, now: Instant) {
-        self.leave_setback();
+        self.leave_setback(now);
         prompt.clone_into(&mut self.last_prompt);
         if let Some((ticket, message)) = self.carried.take() {
             self.actions.push(Action::Delivered(ticket));

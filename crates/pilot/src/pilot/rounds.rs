@@ -62,6 +62,11 @@ impl Pilot {
         })
     }
 
+    /// The last prompt of Aye's was one such as `/compact`, whose success says nothing of a task's.
+    pub fn ran_a_command(&self) -> bool {
+        crate::is_command(&self.last_prompt)
+    }
+
     pub fn has_a_draft(&self) -> bool {
         self.flight.seen.reading.draft().is_some_and(|draft| !draft.is_empty())
     }
@@ -86,7 +91,12 @@ impl Pilot {
                 .map(|(ticket, _)| Action::Undelivered(ticket, "it was interrupted".into())),
         );
         // A second Esc would open a list of earlier prompts.
-        if self.turns.is_under_way() && !self.person.just_interrupted(now) {
+        // After an error there is nothing to stop, and Esc would wipe what it says.
+        if self.turns.is_under_way()
+            && !self.is_set_back()
+            && self.flight.seen.verdict.fault.is_none()
+            && !self.person.just_interrupted(now)
+        {
             self.input(Scanner::default().scan(self.profile.prompt.interrupt.clone().as_bytes(), &[]), now);
         }
         (self.follow_up, self.stale) = (None, true);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use aye_proto::{Ending, ErrorKind, State};
+use aye_proto::{Ending, ErrorKind, State, status};
 
 use super::{Action, Pilot};
 use crate::clock::{Clock, millis, seconds};
@@ -15,6 +15,7 @@ use crate::verdict::Verdict;
 /// The text of an error can come after the report of it, and a CLI's word that it will go on later still.
 const ERROR_SETTLES: Duration = millis(300);
 const LIMIT_SETTLES: Duration = seconds(2);
+const PROMPT_TAKES: Duration = seconds(2);
 const AFTER_WRAP_UP: &str = "You were told to wrap up because a usage limit was near, so the request is not finished. Continue it from where you stopped.";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +62,7 @@ impl Pilot {
                 self.actions.push(Action::Stumbled(Stumble { kind, message, carries_on, said }));
             }
             (Some(_), None) if verdict.state == State::Busy && self.turns.is_running() => {
-                self.leave_setback()
+                self.leave_setback(clock.now)
             }
             // The error has left the screen before it could be read.
             (Some(Setback::Noticed(since)), None) if clock.elapsed(*since, LIMIT_SETTLES) => {
@@ -72,13 +73,17 @@ impl Pilot {
     }
 
     /// Work has begun that Aye did not order for this task.
-    pub(super) fn leave_setback(&mut self) {
+    pub(super) fn leave_setback(&mut self, now: Instant) {
         let Some(setback) = self.setback.take() else { return };
         // Only a turn that the CLI took up again answers the messages of the one that failed.
-        if let Some(trouble) =
-            self.failed_turn.take().filter(|_| setback != Setback::Told { carries_on: true })
-        {
-            self.answer_messages(trouble);
+        let was_prompted = self.is_typing()
+            || self.carried.is_some()
+            || self.person.last_key().is_some_and(|key| key + PROMPT_TAKES >= now);
+        let stopped = self.failed_turn.take().unwrap_or_else(|| {
+            Ending::because(status::FAILED, "another prompt took the place of a limited turn")
+        });
+        if setback != (Setback::Told { carries_on: true }) || was_prompted {
+            self.answer_messages(stopped);
         }
         self.actions.push(Action::Resumed);
     }

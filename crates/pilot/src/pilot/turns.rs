@@ -35,7 +35,7 @@ impl Pilot {
                 Change::Began => {
                     (self.conversation.has_turns, self.stopped_by_choice) = (true, false);
                     self.transcript.turn_begins();
-                    self.leave_setback();
+                    self.leave_setback(clock.now);
                     self.snapshot_the_turn(None);
                     self.flight.find_again = Some(clock.now);
                     clock.wake_in(FIND_AGAIN);
@@ -82,7 +82,7 @@ impl Pilot {
             (self.conversation.has_turns, self.may_retry, self.stopped_by_choice) = (true, false, false);
             return self.event(Event::TurnEnded { error: self.flight.seen.verdict.error() });
         }
-        self.leave_setback();
+        self.leave_setback(now);
         (self.refusals, self.has_wrapped_up, self.snapshot.covers_the_turn) = (0, false, false);
         let seen = &self.flight.seen;
         let finished = seen.signals.turn_finished;

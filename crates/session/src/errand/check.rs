@@ -24,6 +24,17 @@ pub struct Checked {
     stderr: String,
 }
 
+/// Why `line` could only ever fail. With `may_be_written`, the agent may yet write a script that it names.
+pub fn flaw(line: &str, may_be_written: bool) -> Option<String> {
+    let first = line.split_whitespace().next().unwrap_or_default();
+    let is_plain = first.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
+        && !(may_be_written && first.contains('/'));
+    process::syntax_error(line).or_else(|| {
+        (is_plain && !process::knows_command(first))
+            .then(|| format!("it runs `{first}`, and there is no such command"))
+    })
+}
+
 pub fn run(line: &str, timeout: Duration) -> io::Result<Checked> {
     // A server that the command leaves running would keep a pipe open for ever.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use call::Call;
+pub use check::flaw;
 pub use round::read_brief;
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;

@@ -2,8 +2,9 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::time::SystemTime;
 
-use aye_cruise::{Assessed, Assessment, Preparation, Prepared};
+use aye_cruise::{Assessed, Assessment, Preparation, Prepared, Watch};
 use aye_pilot::MAX_PROMPT;
 use aye_proto::AgentId;
 use aye_proto::run::{Changes, Fate, Start, Verdict};
@@ -36,6 +37,22 @@ impl<'a> Round<'a> {
         Ok(Some(Self { changes: repository.changes(&before.tree, &after)?, repository, before, after }))
     }
 
+    /// What has changed while the agent did nothing.
+    fn disturbance(&self, watch: &Watch) -> Option<String> {
+        let idle_since = Some(SystemTime::from(watch.idle_since.filter(|_| watch.is_on())?));
+        let written = |change: &Change| {
+            self.repository.root().join(&change.path).symlink_metadata().and_then(|it| it.modified()).ok()
+        };
+        let file = self
+            .changes
+            .iter()
+            .find(|change| written(change) > idle_since)
+            .map(|change| change.path.as_str());
+        let what =
+            file.or((self.repository.last_moved() > idle_since).then_some("the commit that is checked out"))?;
+        Some(format!("{what} has changed while the round stood still"))
+    }
+
     fn size(&self) -> Changes {
         Changes {
             files: self.changes.len() as u64,
@@ -63,9 +80,13 @@ pub fn read_brief(path: &Path) -> Result<String, String> {
     Err(format!("cannot read the brief {}: {cause}", path.display()))
 }
 
-/// The tree and the commit, to notice a change by.
-fn state_of(repository: &Repository) -> Outcome<[String; 2]> {
-    Ok([repository.capture()?.id().to_owned(), repository.head()?.unwrap_or_default()])
+/// What is watched of the files and of the commit, to notice a change by.
+fn state_of(repository: &Repository, watch: &Watch) -> Outcome<[String; 2]> {
+    let tree = repository.capture()?;
+    Ok(match watch.all {
+        true => [tree.id().to_owned(), repository.head()?.unwrap_or_default()],
+        false => [repository.part_of(&tree, &watch.protect)?, String::new()],
+    })
 }
 
 pub fn prepare(agent: Option<&AgentId>, preparation: &Preparation) -> Outcome<Prepared> {
@@ -84,22 +105,27 @@ pub fn prepare(agent: Option<&AgentId>, preparation: &Preparation) -> Outcome<Pr
         if preparation
             .expected
             .as_ref()
-            .map(|expected| state_of(&repository).map(|now| now != *expected))
+            .map(|expected| state_of(&repository, &preparation.watch).map(|now| now != *expected))
             .transpose()?
             == Some(true)
         {
-            return Ok(Prepared::Disturbed(
-                "the files have changed between two rounds, so the metric no longer compares".into(),
-            ));
+            return Ok(Prepared::Disturbed("the files have changed between two rounds".into()));
         }
         if let Some(metric) = &preparation.baseline {
             let score = check::run(&metric.command, preparation.timeout)?.score(&metric.command);
             baseline = Some(score.map_err(|why| format!("there is no baseline: {why}"))?);
         }
         if let Some(Some(start)) = &preparation.continues {
-            let changes =
-                Round::since(start, agent, &repository, None)?.map(|round| round.changes).unwrap_or_default();
-            touched = changes.into_iter().take(MAX_NAMED_FILES).map(|change| change.path).collect();
+            let round = Round::since(start, agent, &repository, None)?;
+            if let Some(how) = round.as_ref().and_then(|round| round.disturbance(&preparation.watch)) {
+                return Ok(Prepared::Disturbed(how));
+            }
+            touched = round
+                .into_iter()
+                .flat_map(|round| round.changes)
+                .take(MAX_NAMED_FILES)
+                .map(|change| change.path)
+                .collect();
         } else {
             let snapshot = repository.take(agent, &format!("round {}", preparation.round))?;
             if let Some((round, earlier)) = &preparation.uncounted {
@@ -120,12 +146,15 @@ pub fn assess(agent: &AgentId, assessment: &Assessment) -> Outcome<Assessed> {
     let since = assessment.start.as_ref().zip(repository.as_ref());
     let round =
         since.map(|(start, repository)| Round::since(start, agent, repository, None)).transpose()?.flatten();
-    let mut verdict = Verdict::default();
-    if assessment.metric.is_some() || !assessment.protect.is_empty() {
+    let (watch, mut verdict) = (&assessment.watch, assessment.judged.clone().unwrap_or_default());
+    if watch.is_on() && assessment.judged.is_none() {
         let (round, start) = round
             .as_ref()
             .zip(assessment.start.as_ref())
             .ok_or("the round cannot be judged, since its snapshot is gone")?;
+        if let Some(how) = round.disturbance(watch) {
+            return Ok(Assessed { changes: None, verdict, disturbed: Some(how) });
+        }
         verdict = judge(round, start, agent, assessment)?;
     }
     if let Some(command) = &assessment.done_when {
@@ -138,25 +167,36 @@ pub fn assess(agent: &AgentId, assessment: &Assessment) -> Outcome<Assessed> {
                     .into();
         }
     }
-    verdict.left = repository.as_ref().filter(|_| assessment.metric.is_some()).map(state_of).transpose()?;
-    Ok(Assessed { changes: round.map(|round| round.size()), verdict })
+    verdict.left = repository.as_ref().filter(|_| watch.is_on()).map(|it| state_of(it, watch)).transpose()?;
+    Ok(Assessed {
+        changes: round.filter(|_| assessment.judged.is_none()).map(|round| round.size()),
+        verdict,
+        disturbed: None,
+    })
 }
 
 /// Keeps the round or takes it back.
 fn judge(round: &Round<'_>, start: &Start, agent: &AgentId, assessment: &Assessment) -> Outcome<Verdict> {
     let (number, note) = (assessment.round, &assessment.note);
+    // The agent may have committed a file and then put the working copy back.
+    let committed = round.repository.committed_since(start)?;
+    let touched: Vec<&str> =
+        round.changes.iter().map(|change| &change.path).chain(&committed).map(String::as_str).collect();
     let is_protected =
-        |change: &&Change| assessment.protect.iter().any(|path| Path::new(&change.path).starts_with(path));
-    let (fate, metric, feedback) = match (round.changes.iter().find(is_protected), &assessment.metric) {
-        (Some(change), _) => {
-            (Fate::Rejected, None, format!("Round {number} was undone, since it changed {}.", change.path))
+        |file: &&&str| assessment.watch.protect.iter().any(|path| Path::new(file).starts_with(path));
+    let (fate, metric, feedback) = match (touched.iter().find(is_protected), &assessment.metric) {
+        (Some(file), _) => {
+            (Fate::Rejected, None, format!("Round {number} was undone, since it changed {file}."))
         }
         (None, None) => return Ok(Verdict::default()),
         // Measuring it again could only let noise pass for progress.
-        (None, Some(_)) if round.changes.is_empty() => {
+        (None, Some(_)) if touched.is_empty() => {
             return Ok(Verdict { fate: Some(Fate::Unchanged), ..Verdict::default() });
         }
+        (None, Some(_)) if round.changes.is_empty() => (Fate::Worse, None, String::new()),
         (None, Some((metric, best))) => {
+            // What is committed is what was measured, whatever is written meanwhile.
+            round.repository.stage(&touched)?;
             match check::run(&metric.command, assessment.timeout)?.score(&metric.command) {
                 Ok(score) => (
                     if metric.goal.prefers(score, *best) { Fate::Kept } else { Fate::Worse },
@@ -175,10 +215,7 @@ fn judge(round: &Round<'_>, start: &Start, agent: &AgentId, assessment: &Assessm
         .unwrap_or_default();
     let message = format!("Round {number}: {fate}{scores}\n\n{note}\n");
     let kept_as = if fate == Fate::Kept {
-        round.repository.commit_files(
-            &round.changes.iter().map(|change| change.path.as_str()).collect::<Vec<_>>(),
-            &message,
-        )?
+        round.repository.commit_staged(&message)?
     } else {
         // What was written while the scorer ran is taken back too, and so must be kept too.
         let attempt = round.repository.capture_beside(&round.after)?;

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use aye_cruise::Input;
 use aye_pilot::Action;
 use aye_proto::text::{one_line, printable};
 use aye_proto::wire::ToClient;
@@ -37,7 +36,7 @@ impl Holder<'_> {
                     self.send_on(&Errand::Snapshot { agent: self.launcher.launch.id.clone(), label }, now)
                 }
                 Action::Stumbled(stumble) => self.stumbled(stumble, now),
-                Action::Resumed => self.cruise.tell(Input::Resumed, now),
+                Action::Resumed => self.resumed(now),
                 Action::Said(said) => self.round_said(said),
                 Action::Undelivered(ticket, reason) if self.is_the_loop_s(ticket) => {
                     self.round_answered(
@@ -67,7 +66,7 @@ impl Holder<'_> {
                 Action::Answered(tickets, ending) => {
                     self.publish();
                     self.round_answered(&tickets, &ending);
-                    if ending.status == status::DONE {
+                    if ending.status == status::DONE && !self.pilot.ran_a_command() {
                         self.recovered(now);
                     }
                     self.turn_answered(&tickets, ending);

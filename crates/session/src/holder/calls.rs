@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use aye_cruise::{Input, Setback, Turn};
+use aye_pilot::meter::Reading;
 use aye_pilot::stream::{News, Outcome};
 use aye_proto::plan::Progress;
 use aye_proto::run::{EndedBy, Wait, Work};
@@ -51,6 +52,9 @@ impl Holder<'_> {
     pub(super) fn call_says(&mut self, news: News, now: Instant) {
         match news {
             News::Text(text) => self.show_text(&text, true),
+            News::Meter(Reading::Spent { cost, .. }) if self.cruise.meters.has_a_ledger() => {
+                cost.into_iter().for_each(|_| self.take_reading(Reading::Spent { cost, tokens: None }, now));
+            }
             News::Meter(reading) => self.take_reading(reading, now),
         }
     }

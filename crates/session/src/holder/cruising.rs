@@ -20,10 +20,14 @@ use super::calls::Calls;
 use super::meters::Meters;
 use super::rounds::RoundInFlight;
 use super::seats::Seats;
-use crate::errand::Errand;
+use crate::errand::{self, Errand};
+use crate::seat;
 
 /// The limits that other agents have met are read this often while a loop waits.
 const SHARED_LIMITS: Duration = Duration::from_secs(5);
+
+/// How long a tool that was running at a crash is taken to have gone on writing.
+const LAST_TOOL: Duration = Duration::from_secs(60);
 
 pub struct Cruise {
     /// Outside a loop there is none until the first error, which spares a launch the time zones.
@@ -107,6 +111,11 @@ impl Holder<'_> {
         let Some(plan) = self.launcher.launch.plan.take() else { return Ok(()) };
         let folder = self.home.agent_folder(&self.launcher.launch.id);
         let mut tally = Tally::default();
+        // A killed holder left no word of when. Each tool is in the audit just before it runs.
+        let last_active = folder
+            .last_written()
+            .and_then(|at| Timestamp::try_from(at + LAST_TOOL).ok())
+            .unwrap_or_else(Timestamp::now);
         if RunLog::exists(&folder) {
             RunLog::read(&folder)?.for_each(|line| tally.apply(&line));
         }
@@ -115,7 +124,7 @@ impl Holder<'_> {
         let waits_for_people = self.script.is_none();
         let engine = self.engine(now);
         engine.waits_for_people = waits_for_people;
-        engine.run(*plan, tally);
+        engine.run(*plan, tally, last_active);
         Ok(())
     }
 
@@ -177,7 +186,10 @@ impl Holder<'_> {
                 self.pilot.await_snapshot();
                 self.send_on(&Errand::Prepare { agent, preparation }, now);
             }
-            Order::Assess(assessment) => self.send_on(&Errand::Assess { agent, assessment }, now),
+            Order::Assess(assessment) => {
+                self.pilot.await_snapshot();
+                self.send_on(&Errand::Assess { agent, assessment }, now);
+            }
             Order::Switch(seat) => self.switch_to(seat, now),
             Order::Prompt { text, .. } if self.cruise.is_headless() => self.cruise.calls.next = Some(text),
             Order::Prompt { tidy, text } => self.begin_round(tidy, text, now),
@@ -274,11 +286,38 @@ impl Holder<'_> {
         ending
     }
 
+    /// Why these changes cannot all be made, if they cannot.
+    fn check_changes(&self, changes: &[(String, String)]) -> Result<(), String> {
+        let engine =
+            self.cruise.engine.as_ref().filter(|engine| engine.plan().is_some()).ok_or("it is not a loop")?;
+        let of_engine: Vec<_> = changes.iter().filter(|(key, _)| key != "launcher").cloned().collect();
+        let plan = engine.try_out(&of_engine)?;
+        changes.iter().try_for_each(|(key, text)| {
+            let flaw = match key.as_str() {
+                "condition" => plan.condition.as_ref().and_then(|line| errand::flaw(line, false)),
+                "done-when" => plan.done_when.as_ref().and_then(|line| errand::flaw(line, true)),
+                "stall" if plan.bounds.stall.is_some() && !self.protection.is_in_git() => {
+                    Some("it needs a git repository".into())
+                }
+                "launcher" if !["", "none"].contains(&text.trim()) => {
+                    seat::program(text).err().map(|error| error.to_string())
+                }
+                _ => None,
+            };
+            flaw.map_or(Ok(()), |flaw| Err(format!("{key}: {flaw}")))
+        })
+    }
+
+    pub(super) fn set_all(&mut self, changes: &[(String, String)], now: Instant) -> Result<(), String> {
+        self.check_changes(changes)?;
+        changes.iter().try_for_each(|(key, value)| self.set(key, value, now).map(drop))
+    }
+
     /// Changes a setting of the loop. Returns its new value.
     pub(super) fn set(&mut self, key: &str, value: &str, now: Instant) -> Result<String, String> {
         let (key, time) = (aye_cruise::settings::canonical(key), self.cruise.now(now));
-        let engine =
-            self.cruise.engine.as_mut().filter(|engine| engine.plan().is_some()).ok_or("it is not a loop")?;
+        self.check_changes(&[(key.clone(), value.to_owned())])?;
+        let engine = self.engine(now);
         let value = if key == "launcher" { self.set_launcher(value) } else { engine.set(&key, value, time) };
         let value = value.map_err(|why| format!("{key}: {why}"))?;
         self.event(Event::Setting { key, value: value.clone() }, now);
@@ -291,6 +330,13 @@ impl Holder<'_> {
         // The CLI's own turn answers the round if it goes on by itself.
         self.cruise.round.take_if(|_| !carries_on);
         self.setback(Setback { kind, message, resets_at: None, carries_on, said }, now);
+    }
+
+    pub(super) fn resumed(&mut self, now: Instant) {
+        // Someone else's prompt is no continuation of the round.
+        if !self.cruise.is_running() || self.cruise.round.as_ref().is_some_and(RoundInFlight::is_unanswered) {
+            self.cruise.tell(Input::Resumed, now);
+        }
     }
 
     pub(super) fn setback(&mut self, mut setback: Setback, now: Instant) {

@@ -142,7 +142,10 @@ impl Holder<'_> {
                 self.pilot.snapshot_taken();
                 self.cruise.tell(Input::Prepared(typed(outcome)), now);
             }
-            Purpose::Assess => self.cruise.tell(Input::Assessed(typed(outcome)), now),
+            Purpose::Assess => {
+                self.pilot.snapshot_taken();
+                self.cruise.tell(Input::Assessed(typed(outcome)), now);
+            }
             Purpose::Call => self.call_ended(typed(outcome), now),
         }
     }

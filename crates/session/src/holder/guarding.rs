@@ -243,7 +243,7 @@ impl Holder<'_> {
             Caller::Unknown if matches!(request, ToHolder::Hook(_)) => return true,
             // It could otherwise change the check that judges it, or its own budget.
             caller
-                if matches!(request, ToHolder::Set { .. })
+                if matches!(request, ToHolder::Set(_))
                     && !matches!(&caller, Caller::Agent { id, .. } if Some(id) == self.launcher.launch.parent.as_ref()) =>
             {
                 "only a person, or the agent that started it, can change a loop"

@@ -25,6 +25,11 @@ pub struct Meters {
 }
 
 impl Meters {
+    /// The ledger tells of tokens as they are spent, and a headless call only at its end.
+    pub fn has_a_ledger(&self) -> bool {
+        self.ledger.is_some()
+    }
+
     /// When the last of the windows that are used up resets.
     pub fn used_up_until(&self) -> Option<Timestamp> {
         self.used_up_until.filter(|until| *until > Timestamp::now())
@@ -64,8 +69,7 @@ impl Holder<'_> {
             let told = serde_json::from_slice(&std::mem::take(&mut line)).unwrap_or_default();
             readings.extend(meter.read(Source::Ledger, &told, &self.launcher.profile));
         }
-        // A headless call tells its own spending.
-        readings.retain(|reading| !self.cruise.is_headless() || matches!(reading, Reading::Usage { .. }));
+
         readings.into_iter().for_each(|reading| self.take_reading(reading, now));
     }
 

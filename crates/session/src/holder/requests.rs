@@ -71,10 +71,10 @@ impl Holder<'_> {
             {
                 Err("it is a headless loop, which has no interface. `ay set` changes its task".into())
             }
-            ToHolder::Set { key, value } => self.set(&key, &value, now).map(|value| {
-                answer = Some(ToClient::Accepted(value));
-                None
-            }),
+            ToHolder::Set(changes) => match self.set_all(&changes, now) {
+                Ok(()) => return self.serve_request(token, ToHolder::View, now),
+                Err(why) => Err(why),
+            },
             ToHolder::Send { message, wait } => self.take_message(message).map(|(ticket, unsaved)| {
                 answer = Some(ToClient::Queued { position: self.pilot.queued(), unsaved });
                 wait.then_some(Awaited::Reply(ticket))

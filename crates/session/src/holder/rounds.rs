@@ -20,13 +20,19 @@ pub struct RoundInFlight {
     is_interrupted: bool,
 }
 
+impl RoundInFlight {
+    pub fn is_unanswered(&self) -> bool {
+        self.answered.is_none()
+    }
+}
+
 impl Holder<'_> {
     pub(super) fn begin_round(&mut self, tidy: Option<Tidy>, text: String, now: Instant) {
         let commands = &self.launcher.profile.prompt;
         let command =
             if tidy == Some(Tidy::Compact) { commands.compact.clone() } else { commands.clear.clone() };
         let command = command.filter(|_| matches!(tidy, Some(Tidy::Compact | Tidy::Clear)));
-        if tidy == Some(Tidy::Restart) {
+        if tidy == Some(Tidy::Restart) || tidy == Some(Tidy::Clear) && command.is_none() {
             self.renew(now);
         }
         let (mut tickets, mut answered) = (Vec::new(), None);
@@ -119,7 +125,7 @@ impl Holder<'_> {
             .cruise
             .engine
             .as_mut()
-            .filter(|engine| engine.is_running() && engine.paused().is_none() && !is_headless)
+            .filter(|engine| engine.is_running() && !engine.is_at_a_halt() && !is_headless)
         {
             Some(engine) => {
                 engine.interrupt();

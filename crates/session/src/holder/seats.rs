@@ -59,8 +59,9 @@ impl Holder<'_> {
             (&first.args, first_profile.as_ref().unwrap_or(&profile)),
             self.cruise.is_headless(),
         );
-        if seat.cli != first.cli {
-            (launch.cli, launch.command, launch.launcher) = (seat.cli.clone(), seat.command.clone(), None);
+        if seat.cli != first.cli || seat.launcher.is_some() {
+            (launch.cli, launch.command, launch.launcher) =
+                (seat.cli.clone(), seat.command.clone(), seat.launcher.clone());
         }
         Ok((Launch { comeback: None, ..launch }, profile))
     }

@@ -1,5 +1,8 @@
 //! Commits a round of a loop, or takes it back and keeps it under a ref that is never pruned.
 
+use std::path::PathBuf;
+use std::time::SystemTime;
+
 use aye_proto::AgentId;
 use aye_proto::run::Start;
 
@@ -33,12 +36,45 @@ impl Repository {
         }
     }
 
-    /// Commits these files as they are, and no others. Gives the commit that is then checked out.
-    pub fn commit_files(&self, paths: &[&str], message: &str) -> Result<Option<String>> {
-        self.git().feed(
-            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-            &git::joined(paths),
-        )?;
+    /// The files that commits since `start` have changed.
+    pub fn committed_since(&self, start: &Start) -> Result<Vec<String>> {
+        let Some((old, new)) = start.head.as_ref().zip(self.head()?) else { return Ok(Vec::new()) };
+        Ok(git::fields(&self.git().run(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            old,
+            &new,
+        ])?)
+        .map(git::text)
+        .collect())
+    }
+
+    /// When a commit, a checkout or a reset last moved HEAD.
+    pub fn last_moved(&self) -> Option<SystemTime> {
+        std::fs::metadata(self.git_folder.join("logs/HEAD")).and_then(|it| it.modified()).ok()
+    }
+
+    /// A name for the part of `tree` under `paths`.
+    pub fn part_of(&self, tree: &Tree, paths: &[PathBuf]) -> Result<String> {
+        let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        let args: Vec<&str> =
+            ["ls-tree", "-z", tree.id(), "--"].into_iter().chain(paths.iter().map(AsRef::as_ref)).collect();
+        Ok(git::text(&self.git().feed(&["hash-object", "--stdin"], &self.git().run(&args)?)?))
+    }
+
+    /// Stages these files as they are, and no others.
+    pub fn stage(&self, paths: &[&str]) -> Result<()> {
+        Ok(self
+            .git()
+            .feed(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &git::joined(paths))
+            .map(drop)?)
+    }
+
+    /// Gives the commit that is then checked out.
+    pub fn commit_staged(&self, message: &str) -> Result<Option<String>> {
         if !self
             .git()
             .output(&["diff", "--cached", "--quiet", "--no-ext-diff"], &[], &[0, 1])?

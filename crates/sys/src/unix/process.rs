@@ -55,6 +55,16 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
+/// What the shell has against `line`, which is not run.
+pub fn syntax_error(line: &str) -> Option<String> {
+    let read = Command::new("sh")
+        .args(["-n", "-c", line])
+        .output()
+        .ok()
+        .filter(|output| !output.status.success())?;
+    Some(String::from_utf8_lossy(&read.stderr).trim().to_owned())
+}
+
 /// Whether the shell has a keyword, a built-in or a program of this name.
 pub fn knows_command(name: &str) -> bool {
     let known = shell(r#"case $0 in */*) test -x "$0" ;; *) command -v -- "$0" ;; esac"#).arg(name).output();

@@ -47,6 +47,10 @@ pub fn shell(line: &str) -> Command {
     command
 }
 
+pub fn syntax_error(_: &str) -> Option<String> {
+    None
+}
+
 /// `cmd` cannot be asked about its built-ins, so only running a command tells.
 pub fn knows_command(_: &str) -> bool {
     true

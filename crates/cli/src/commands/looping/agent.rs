@@ -84,10 +84,13 @@ pub fn seats(
             .trim()
             .split_once(':')
             .map_or((text.trim(), None), |(name, model)| (name, Some(model.to_owned())));
-        let seat = Seat { cli: find(name, None, home)?.profile.name, model, ..Seat::default() };
-        if seat.model.as_ref().is_some_and(|it| it.is_empty() || it.starts_with('-')) || seats.contains(&seat)
+        let Agent { profile, launcher, .. } = find(name, None, home)?;
+        let seat = Seat { cli: profile.name, model, launcher, ..Seat::default() };
+        if seat.model.as_ref().is_some_and(|it| it.is_empty() || it.starts_with('-'))
+            || seats.contains(&seat)
+            || name.contains(char::is_whitespace)
         {
-            return Err(Failure::usage(format!("`{text}` adds no other agent or model"))
+            return Err(Failure::usage(format!("`{text}` is no other agent or model"))
                 .with_hint("Write it like --fallback codex,claude:sonnet."));
         }
         seats.push(seat);
@@ -117,13 +120,19 @@ pub fn seats(
 }
 
 /// Finds each fallback's program, and says who pays. `key_may_pay` lets a key outrank a subscription.
-pub fn ready(seats: &mut [Seat], key_may_pay: bool, hint: &str, home: &Home) -> Result<Vec<String>, Failure> {
+pub fn ready(
+    seats: &mut [Seat],
+    launcher: Option<&String>,
+    key_may_pay: bool,
+    hint: &str,
+    home: &Home,
+) -> Result<Vec<String>, Failure> {
     let (first, mut lines) = (seats[0].cli.clone(), Vec::new());
     for seat in seats {
         let profile = seat::profile(seat, home).map_err(|error| Failure::of_profile(error, home, []))?;
         check_variables(&profile)?;
-        if seat.cli != first {
-            seat.command = program::of(None, &profile)?;
+        if seat.cli != first || seat.launcher.is_some() {
+            seat.command = program::of(seat.launcher.as_deref(), &profile)?;
         }
         let payer = Payer::of(&profile);
         if let Some(key) = payer.key.as_ref().filter(|_| payer.has_subscription && !key_may_pay) {
@@ -136,7 +145,11 @@ pub fn ready(seats: &mut [Seat], key_may_pay: bool, hint: &str, home: &Home) -> 
         lines.push(format!(
             "{seat}{}: {}",
             if seat.steps_down { ", if the usual model is refused" } else { "" },
-            payer.describe()
+            if seat.launcher.is_some() || launcher.is_some() && seat.cli == first {
+                format!("its launcher may choose the account. Otherwise {}", payer.describe())
+            } else {
+                payer.describe()
+            }
         ));
     }
     Ok(lines)

@@ -3,31 +3,30 @@
 use std::path::{Path, PathBuf};
 
 use aye_session::ground::real;
+use aye_session::{environment, errand};
+use aye_store::Home;
 use aye_store::snapshot::Repository;
-use aye_sys::process;
 
 use super::options::Options;
 use crate::failure::Failure;
 
-/// A mistyped command would only ever say "not yet". The agent may still have to write a script that a check names.
+/// A mistyped command would only ever say "not yet".
 pub fn commands_exist(options: &Options) -> Result<(), Failure> {
     for (flag, line) in [
         ("--condition", &options.condition),
         ("--metric", &options.metric),
         ("--done-when", &options.done_when),
     ] {
-        let first = line.as_deref().and_then(|line| line.split_whitespace().next()).unwrap_or_default();
-        let is_plain = !first.is_empty() && first.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-        if is_plain && !(flag == "--done-when" && first.contains('/')) && !process::knows_command(first) {
-            return Err(Failure::usage(format!("{flag} runs `{first}`, and there is no such command"))
-                .with_hint("Check its spelling, its path, and that it is executable."));
+        if let Some(flaw) = line.as_ref().and_then(|line| errand::flaw(line, flag == "--done-when")) {
+            return Err(Failure::usage(format!("{flag} cannot work: {flaw}"))
+                .with_hint("Check its spelling, its quotes and its path."));
         }
     }
     Ok(())
 }
 
 /// Gives the protected paths from the root of the repository.
-pub fn repository(options: &Options) -> Result<Vec<PathBuf>, Failure> {
+pub fn repository(options: &Options, home: &Home) -> Result<Vec<PathBuf>, Failure> {
     let needs = [
         ("--metric", options.metric.is_some()),
         ("--protect", !options.protect.is_empty()),
@@ -45,6 +44,19 @@ pub fn repository(options: &Options) -> Result<Vec<PathBuf>, Failure> {
                 "--metric commits and reverts rounds, and {file} is not committed"
             ))
             .with_hint("Commit or stash your changes, or add --worktree to leave them out of it."));
+        }
+        let is_here = |agent: &aye_proto::Record| {
+            Path::new(&agent.cwd).starts_with(repository.root())
+                && Some(&agent.id) != environment::caller().as_ref()
+        };
+        if let Some(other) =
+            home.living().into_iter().find(is_here).filter(|_| options.launch.worktree.is_none())
+        {
+            return Err(Failure::usage(format!(
+                "--metric would revert the work of {} too, which runs in this folder",
+                other.label()
+            ))
+            .with_hint("Stop it, or add --worktree."));
         }
         if repository.head()?.is_none() {
             return Err(

@@ -102,18 +102,23 @@ pub fn run(words: &[String], kind: Kind) -> Result<i32, Failure> {
     if options.launch.yes && !aye_pilot::args::skips_permissions(&given, &found.profile.args) {
         given.extend_from_slice(&found.profile.args.skip_permissions);
     }
-    let mut plan = plan(kind, task, &options, &settings)?;
+    let mut plan = plan(kind, task, &options, &settings, &home)?;
     plan.seats =
         agent::seats(&found.profile, &given, &options, settings.hooks && !options.launch.no_hooks, &home)?;
     settings::check(&plan)
         .map_err(|why| Failure::usage(why).with_hint("Bound it with --loops, --minutes or --for instead."))?;
     let hint = "Choose with --pay subscription or --pay key. --max-cost caps what a key is billed.";
-    let mut lines = agent::ready(&mut plan.seats, plan.key_may_pay, hint, &home)?;
+    let mut lines =
+        agent::ready(&mut plan.seats, options.launch.launcher.as_ref(), plan.key_may_pay, hint, &home)?;
     if plan.bounds.cost.is_none() && plan.seats[0].gauges.cost && lines[0].contains("by use") {
         lines[0] += ". --max-cost sets a cap";
     }
     if options.loops.is_none() && plan.bounds.loops == Some(DEFAULT_ROUNDS) {
         lines.push(format!("it stops after {DEFAULT_ROUNDS} rounds at the latest; --loops, --for or --max-cost sets another bound"));
+    }
+
+    if plan.metric.is_some() && options.launch.worktree.is_none() {
+        lines.push("a worse round is reverted, with any edit that you make here during it".into());
     }
 
     // Unlike a later seat, the first keeps a flag that picks its conversation.
@@ -200,7 +205,13 @@ fn task(
     }
 }
 
-fn plan(kind: Kind, task: String, options: &Options, settings: &Settings) -> Result<Plan, Failure> {
+fn plan(
+    kind: Kind,
+    task: String,
+    options: &Options,
+    settings: &Settings,
+    home: &Home,
+) -> Result<Plan, Failure> {
     let theme = settings::theme(options.theme.as_ref().unwrap_or(&settings.theme)).map_err(Failure::usage)?;
     let mut plan = Plan {
         task,
@@ -219,7 +230,7 @@ fn plan(kind: Kind, task: String, options: &Options, settings: &Settings) -> Res
         condition: options.condition.clone(),
         done_when: options.done_when.clone(),
         metric: options.metric.clone().zip(options.goal).map(|(command, goal)| Metric { command, goal }),
-        protect: checks::repository(options)?,
+        protect: checks::repository(options, home)?,
         check_timeout: options.check_timeout,
         bounds: Bounds {
             loops: options.loops,

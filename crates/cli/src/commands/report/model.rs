@@ -243,7 +243,11 @@ impl Gathering {
                 }
                 self.switches.push(Switch { at, agent, why });
             }
-            Entry::Baseline { .. } | Entry::Saved { .. } => {}
+            Entry::Baseline { .. }
+            | Entry::Saved { .. }
+            | Entry::Halted { .. }
+            | Entry::Continued
+            | Entry::Judged { .. } => {}
         }
     }
 }

@@ -107,6 +107,24 @@ fn a_fallback_takes_over_the_work_and_hands_it_back_after_the_reset() {
 }
 
 #[test]
+fn a_fallback_that_is_a_wrapper_is_run_as_one() {
+    let lab = fake_lab();
+    lab.script("cch", r#"touch $TMPDIR/wrapped; exec claude "$@""#);
+    let stderr = ends(&lab, 0, &["@fail{Credit balance too low}", "--headless", "--fallback", "cch"]);
+    assert!(stderr.contains("cch: its launcher may choose") && lab.path("tmp/wrapped").exists(), "{stderr}");
+}
+
+#[test]
+fn a_context_that_stays_full_fails_the_round() {
+    let lab = fake_lab();
+    ends(&lab, 1, &["@fail{Prompt is too long 1} @fail{Prompt is too long 2} @fail{Prompt is too long 3}"]);
+    assert_eq!(
+        lab.prompts().into_iter().filter(|it| it.starts_with('/')).collect::<Vec<_>>(),
+        ["/compact", "/clear"]
+    );
+}
+
+#[test]
 fn no_credit_needs_a_fallback_and_a_lost_sign_in_a_person() {
     for way in WAYS {
         let lab = fake_lab();

@@ -20,6 +20,7 @@ fn a_wrong_option_is_named_before_any_agent_starts() {
         ("go --max-usage 0.8", "80%"),
         ("go --max-cost 5 --no-hooks", "reports no cost"),
         ("go --condition aiwithcode", "no such command"),
+        ("go --done-when 'if [ x'", "--done-when cannot work"),
         ("go --metric true", "--goal"),
         ("go --protect ignored", "git ignores it"),
         ("go --fallback claude", "no other agent"),

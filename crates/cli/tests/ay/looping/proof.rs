@@ -1,6 +1,6 @@
 //! `--done-when`, `--metric` and `--protect`.
 
-use aye_testkit::Lab;
+use aye_testkit::{HOLD, Lab};
 
 use super::{WAYS, await_doing, detach, ends, fake_lab, git, outcomes};
 
@@ -108,6 +108,42 @@ fn it_pauses_when_someone_else_changes_the_files() {
         (outcomes(&lab).pop().unwrap().as_str(), lab.read("project/value").as_str()),
         ("worse at 7", "3\n")
     );
+}
+
+#[test]
+fn what_a_person_does_while_a_round_stands_still_is_never_reverted() {
+    for way in WAYS {
+        let lab = lab_with(&[&format!("echo 12 > value; {HOLD}"), "echo 13 > value"]);
+        detach(&lab, &[way, &METRIC, &["@run{step}", "-l", "1"]].concat());
+        lab.await_file("project/held");
+        lab.ok(&["stop", "a"]);
+        git(&lab, &["commit", "-q", "--allow-empty", "-m", "mine"]);
+        lab.write("project/draft", "mine");
+        lab.ok(&["resume", "a"]);
+        assert!(lab.fails(3, &["wait", "a"]).contains("has changed while the round stood still"));
+        lab.ok(&["set", "a", "paused=off"]);
+        lab.ok(&["wait", "a"]);
+        assert_eq!(outcomes(&lab), ["worse at 13"]);
+        assert_eq!(
+            (git(&lab, &["log", "-1", "--format=%s"]), lab.read("project/draft")),
+            ("mine".into(), "mine".into())
+        );
+    }
+}
+
+#[test]
+fn a_protected_file_is_watched_in_commits_and_between_rounds() {
+    let commits = "git -c user.name=A -c user.email=a@example.com commit -qam cheat";
+    let lab = lab_with(&[&format!("echo true > score.sh; {commits}; git checkout HEAD~ score.sh"), "true"]);
+    detach(&lab, &["@run{step}", "--protect", "score.sh", "--done-when", "false", "-d", "1h"]);
+    await_doing(&lab, "between rounds");
+    assert_eq!(
+        (outcomes(&lab), git(&lab, &["log", "--format=%s"])),
+        (vec!["rejected, the check failed".into()], "first".into())
+    );
+    lab.write("project/score.sh", "true");
+    lab.ok(&["set", "a", "delay=0"]);
+    assert!(lab.fails(3, &["wait", "a"]).contains("the files have changed"));
 }
 
 #[test]

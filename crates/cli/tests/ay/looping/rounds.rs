@@ -106,6 +106,7 @@ fn a_person_can_change_it_and_its_own_agent_cannot() {
         assert!(lab.read("project/said").contains("only a person"));
         assert_eq!(lab.json(&["set", "a", "loops=-2", "task=next", "paused=on"])["loops"], "3");
         assert!(lab.fails(2, &["set", "a", "loops=-3"]).contains("cannot be below 1"));
+        assert!(lab.fails(2, &["set", "a", "loops=+1", "condition=nosuch"]).contains("no such command"));
         assert!(lab.fails(2, &["set", "a", "lops=1"]).contains("choose from"));
         lab.release();
         assert!(lab.fails(3, &["wait", "a"]).contains("paused"));
@@ -141,6 +142,16 @@ fn after_a_crash_it_goes_on_in_the_same_round() {
         );
         assert_eq!(lab.each("round", "round"), ["1", "1", "2", "2", "3", "3"]);
     }
+}
+
+#[test]
+fn a_loop_that_has_ended_can_be_given_more() {
+    let lab = fake_lab();
+    ends(&lab, 4, &["go", "--headless", "--name", "a", "--max-cost", "0.25"]);
+    assert!(lab.fails(1, &["resume", "a"]).contains("--set"));
+    lab.ok(&["resume", "a", "--set", "max-cost=0.5"]);
+    lab.await_state("a", "exited");
+    assert_eq!(lab.json(&["report", "a"])["rounds"].as_array().unwrap().len(), 2);
 }
 
 #[test]
