@@ -38,6 +38,8 @@ pub struct Stream<'a> {
     /// The last word on how the call went.
     verdict: Option<Result<(), String>>,
     resets_at: Option<i64>,
+    tools: usize,
+    denials: usize,
 }
 
 impl<'a> Stream<'a> {
@@ -50,6 +52,8 @@ impl<'a> Stream<'a> {
             unfinished_line: String::new(),
             verdict: None,
             resets_at: None,
+            tools: 0,
+            denials: 0,
         }
     }
 
@@ -107,11 +111,15 @@ impl<'a> Stream<'a> {
             }
             EventMeaning::Tool => shown += &format!("  ▸ {}\n", beginning(&one_line(&text), 200)),
             EventMeaning::Note if text.trim().is_empty() => {}
-            EventMeaning::Note => shown += &format!("  · {}\n", beginning(&one_line(&text), 300)),
+            EventMeaning::Note | EventMeaning::Denied => {
+                shown += &format!("  · {}\n", beginning(&one_line(&text), 300))
+            }
             EventMeaning::Done => self.verdict = Some(Ok(())),
             EventMeaning::Failed => self.verdict = Some(Err(text)),
             EventMeaning::Reset => self.resets_at = text.parse().ok(),
         }
+        self.tools += usize::from(means == EventMeaning::Tool);
+        self.denials += usize::from(means == EventMeaning::Denied);
         self.is_whole = means != EventMeaning::Delta;
         (!shown.is_empty()).then(|| News::Text(printable(&shown)))
     }
@@ -129,6 +137,10 @@ impl<'a> Stream<'a> {
         };
         let message = match (self.verdict.clone(), status) {
             (Some(Err(message)), _) if !message.trim().is_empty() => Some(message),
+            (Some(Ok(())), Some(0)) if self.denials >= self.tools.max(1) => Some(format!(
+                "{} was not permitted to run any of the tools that it called",
+                self.profile.name
+            )),
             (Some(Ok(())), Some(0)) => None,
             (None, Some(0)) if !promises_an_end => None,
             (_, None) => Some(format!("{} was killed. {stderr}", self.profile.name)),

@@ -23,7 +23,7 @@ impl When {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Headless {
-    /// They come first.
+    /// They come first. The word `{cwd}` stands for the working folder.
     pub args: Vec<String>,
     /// They come last, with `{prompt}`. Without them the prompt goes to stdin.
     pub prompt: Vec<String>,
@@ -56,6 +56,8 @@ pub enum EventMeaning {
     Say,
     Delta,
     Tool,
+    /// The CLI did not permit a tool. A call fails if that befell all of its tools.
+    Denied,
     Note,
     Done,
     Failed,
@@ -89,7 +91,9 @@ pub struct MeterRule {
     pub from: Source,
     #[serde(default)]
     pub when: When,
-    pub cost: Option<String>,
+    /// Empty if it tells of none, which is also how a profile takes back a cost that it inherits.
+    #[serde(default)]
+    pub cost: String,
     /// They are added up.
     #[serde(default)]
     pub tokens: Vec<String>,

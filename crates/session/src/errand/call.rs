@@ -49,7 +49,9 @@ fn pass_on(pipe: impl Read + Send + 'static, kind: fn(String) -> Output, to: Syn
 impl Call {
     pub(super) fn run(self, mut tell: impl FnMut(News) -> io::Result<()>) -> Outcome<stream::Outcome> {
         let profile = Library::new(Home::find()?.profiles()).load(&self.cli)?;
-        let mut command = Program { argv: self.argv, env: self.env, writable: None }.command();
+        let folder = std::env::current_dir()?.to_string_lossy().into_owned();
+        let argv = self.argv.into_iter().map(|word| if word == "{cwd}" { folder.clone() } else { word });
+        let mut command = Program { argv: argv.collect(), env: self.env, writable: None }.command();
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| match error.kind() {
             io::ErrorKind::ArgumentListTooLong => {
