@@ -33,7 +33,7 @@ pub struct Meter {
 pub fn gauges(profile: &Profile, sources: &[Source]) -> Gauges {
     let rules = || profile.meter.rules.iter().filter(|rule| sources.contains(&rule.from));
     Gauges {
-        cost: rules().any(|rule| !rule.cost.is_empty()),
+        cost: rules().any(|rule| rule.cost.is_some()),
         tokens: rules().any(|rule| !rule.tokens.is_empty()),
         usage: rules().any(|rule| !rule.windows.is_empty()),
     }
@@ -52,7 +52,7 @@ impl Meter {
         let mut readings = Vec::new();
         for rule in profile.meter.rules.iter().filter(|rule| rule.from == source && rule.when.holds(told)) {
             let mut figures = [
-                Some(&rule.cost).filter(|pointer| !pointer.is_empty()).and_then(number),
+                rule.cost.as_ref().and_then(number),
                 rule.tokens.iter().filter_map(number).reduce(|a, b| a + b),
             ];
             if let Some(per) = rule.per.as_ref().filter(|_| figures != [None; 2]) {

@@ -1,5 +1,7 @@
 //! The other real CLIs. `scripts/test --all-clis` installs them and runs these.
 
+mod looping;
+
 use aye_testkit::Terminal;
 use serde_json::{Value, json};
 

@@ -76,6 +76,7 @@ pub struct Prompt {
     pub clears: Option<Pattern>,
     pub exit: Option<String>,
     /// The commands that empty the conversation, and that shorten it.
+    #[serde(deserialize_with = "super::looping::unless_empty")]
     pub clear: Option<String>,
     pub compact: Option<String>,
     /// The keys that stop a turn.

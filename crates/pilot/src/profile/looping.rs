@@ -2,10 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Pattern;
+
+/// With `""` a profile takes back a text that it inherits.
+pub(super) fn unless_empty<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(String::deserialize(from)?).filter(|text| !text.is_empty()))
+}
 
 /// JSON pointers, and what the values there must match.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -91,9 +96,8 @@ pub struct MeterRule {
     pub from: Source,
     #[serde(default)]
     pub when: When,
-    /// Empty if it tells of none, which is also how a profile takes back a cost that it inherits.
-    #[serde(default)]
-    pub cost: String,
+    #[serde(default, deserialize_with = "unless_empty")]
+    pub cost: Option<String>,
     /// They are added up.
     #[serde(default)]
     pub tokens: Vec<String>,

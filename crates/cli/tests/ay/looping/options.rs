@@ -84,3 +84,17 @@ fn a_key_that_would_outrank_the_subscription_needs_a_choice() {
         .collect();
     assert_eq!(keys, [true, false, true]);
 }
+
+#[test]
+fn agy_researches_in_the_working_folder() {
+    let lab = fake_lab();
+    let result = r#"{"event": "result", "result": {"status": "SUCCESS"}}"#;
+    lab.script("agy", &format!("printf '%s\\n' \"$@\" > args; echo '{result}'"));
+    lab.write("project/program.md", "Make it faster.");
+    let (status, _, stderr) = lab.run(lab.agent("research", &["program.md", "--agent", "agy", "-l", "1"]));
+    assert_eq!(status, 0, "{stderr}");
+    let (args, folder) = (lab.read("project/args"), lab.path("project").canonicalize().unwrap());
+    assert!(args.contains(&format!("--add-dir\n{}\n", folder.display())), "{args}");
+    let (flags, prompt) = args.split_once("--print\n").unwrap();
+    assert!(flags.contains("--dangerously-skip-permissions") && prompt.contains("Make it faster."), "{args}");
+}
