@@ -5,10 +5,10 @@
 use crate::report;
 use crate::split::{ESC, osc_body, sequence_length};
 
-const PASTE_START: &[u8] = b"\x1b[200~";
-const PASTE_END: &[u8] = b"\x1b[201~";
+pub(crate) const PASTE_START: &[u8] = b"\x1b[200~";
+pub(crate) const PASTE_END: &[u8] = b"\x1b[201~";
 /// No key or reply that matters here is longer.
-const MAX_UNFINISHED: usize = 256;
+pub(crate) const MAX_UNFINISHED: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
@@ -39,6 +39,16 @@ impl Scanner {
     /// Keeps the `hotkeys` from the agent. Also drops a terminal's answer to the status query, since Aye
     /// has given one.
     pub fn scan(&mut self, bytes: &[u8], hotkeys: &[u8]) -> Input {
+        self.scan_up_to(None, bytes, hotkeys).0
+    }
+
+    /// Stops at the hotkey `last`, and then also returns the bytes after it.
+    pub fn scan_up_to<'a>(
+        &mut self,
+        last: Option<u8>,
+        bytes: &'a [u8],
+        hotkeys: &[u8],
+    ) -> (Input, Option<&'a [u8]>) {
         let mut input = Input::default();
         let forwarded = self.unfinished.len();
         let joined = [&std::mem::take(&mut self.unfinished), bytes].concat();
@@ -62,6 +72,9 @@ impl Scanner {
             let piece = &rest[..length];
             self.in_paste = piece == PASTE_START || (self.in_paste && piece != PASTE_END);
             let key = if self.in_paste { Some(Key::Other) } else { key_of(piece) };
+            if at >= forwarded && last.is_some_and(|last| key == Some(Key::Control(last))) {
+                return (input, Some(&bytes[at + length - forwarded..]));
+            }
             let ours = matches!(key, Some(Key::Control(byte)) if hotkeys.contains(&byte))
                 || (!self.in_paste && osc_body(piece).is_some_and(|body| body.starts_with(report::PREFIX)));
             if !ours || at < forwarded {
@@ -70,12 +83,12 @@ impl Scanner {
             input.keys.extend(key);
             at += length;
         }
-        input
+        (input, None)
     }
 }
 
 /// `None` for what no person did: replies, focus changes, mouse movement and key releases.
-fn key_of(piece: &[u8]) -> Option<Key> {
+pub(crate) fn key_of(piece: &[u8]) -> Option<Key> {
     match piece {
         [byte] => Some(plain_key(*byte)),
         [ESC, b'O', b'A'..=b'D'] => Some(Key::Move),

@@ -7,12 +7,15 @@ use crate::split::osc_body;
 
 const ALTERNATE_SCREENS: [u16; 3] = [47, 1047, 1049];
 /// Line wrap and the visible cursor.
-const ON_BY_DEFAULT: [u16; 2] = [7, 25];
+const ON_BY_DEFAULT: [u16; 2] = [LINE_WRAP, VISIBLE_CURSOR];
 /// Switching these acts once (132 columns, save the cursor) and leaves nothing to undo.
 const ONE_SHOT: [u16; 2] = [3, 1048];
 const MAX_KEYBOARD_STACK: usize = 16;
 
 pub const APPLICATION_CURSOR: u16 = 1;
+pub const ORIGIN: u16 = 6;
+pub const LINE_WRAP: u16 = 7;
+pub const VISIBLE_CURSOR: u16 = 25;
 pub const BRACKETED_PASTE: u16 = 2004;
 pub const SYNCHRONIZED_UPDATE: u16 = 2026;
 
@@ -48,19 +51,25 @@ pub struct Modes {
     /// Private modes that differ from their default.
     private: BTreeMap<u16, bool>,
     alternate_screen: Option<u16>,
+    /// The first and last row of the scroll region, from 1.
+    pub region: Option<(u16, u16)>,
     keyboards: [Keyboard; 2],
     /// For every other setting in force: the sequence that undoes it, and the one that made it.
     settings: BTreeMap<&'static str, String>,
 }
 
-fn numbers(text: &[u8]) -> impl Iterator<Item = u16> {
+pub fn numbers(text: &[u8]) -> impl Iterator<Item = u16> {
     let number = |digits: &[u8]| std::str::from_utf8(digits).ok()?.parse().ok();
     text.split(|byte| *byte == b';').map(move |digits| number(digits).unwrap_or(0))
 }
 
 impl Modes {
     pub fn is_set(&self, mode: u16) -> bool {
-        self.private.get(&mode) == Some(&true)
+        self.private.get(&mode).copied().unwrap_or(ON_BY_DEFAULT.contains(&mode))
+    }
+
+    pub fn inserts(&self) -> bool {
+        self.settings.contains_key("\x1b[4l")
     }
 
     pub fn observe(&mut self, sequence: &[u8], rows: u16) {
@@ -76,6 +85,8 @@ impl Modes {
             [b'[', bounds @ .., b'r'] if bounds.iter().all(|byte| matches!(byte, b'0'..=b'9' | b';')) => {
                 let mut bounds = numbers(bounds);
                 let (top, bottom) = (bounds.next().unwrap_or(0), bounds.next().unwrap_or(0));
+                let region = (top.max(1), if bottom == 0 { rows } else { bottom.min(rows) });
+                self.region = Some(region).filter(|(top, bottom)| top < bottom).or(self.region);
                 // Resetting the margins sends the cursor home.
                 ("\x1b7\x1b[r\x1b8", top > 1 || (1..rows).contains(&bottom))
             }

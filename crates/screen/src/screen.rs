@@ -3,7 +3,9 @@
 use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use alacritty_terminal::grid::Grid;
 use alacritty_terminal::index::Line;
+use alacritty_terminal::term::cell::Cell;
 use aye_proto::Size;
 
 use crate::emulator::{Emulator, HISTORY, Notice};
@@ -55,6 +57,7 @@ impl Screen {
     }
 
     pub fn resize(&mut self, size: Size) {
+        self.inner.modes.region.take_if(|_| size.clamped() != self.inner.emulator.size());
         self.guarded(|screen| screen.inner.emulator.resize(size.clamped()));
     }
 
@@ -96,15 +99,27 @@ impl Screen {
     /// The page without what stands right of `columns`.
     pub fn page_up_to(&self, columns: usize) -> Page {
         let grid = self.inner.emulator.grid();
-        let point = grid.cursor.point;
         Page {
             rows: (0..self.size().rows.into())
                 .map(|line| Row::of(&grid[Line(line)][..][..columns]))
                 .collect(),
             columns,
-            cursor: Cursor { row: usize::try_from(point.line.0).unwrap_or(0), column: point.column.0 },
+            cursor: self.cursor(),
             title: self.inner.title.clone(),
         }
+    }
+
+    pub(crate) fn cursor(&self) -> Cursor {
+        let point = self.grid().cursor.point;
+        Cursor { row: usize::try_from(point.line.0).unwrap_or(0), column: point.column.0 }
+    }
+
+    pub(crate) fn grid(&self) -> &Grid<Cell> {
+        self.inner.emulator.grid()
+    }
+
+    pub(crate) fn modes(&self) -> &Modes {
+        &self.inner.modes
     }
 
     pub fn title(&self) -> &str {
@@ -152,15 +167,21 @@ impl Screen {
         [out.as_bytes(), self.splitter.unfinished()].concat()
     }
 
-    /// Draws the top row again, with `banner` over its start. Only the alternate screen is known to
-    /// line up with the real terminal's rows.
-    pub fn top_row(&self, banner: &str) -> String {
-        let mut out = String::new();
-        paint::row(&mut out, self.inner.emulator.grid(), 0);
-        let banner: String = banner.chars().filter(|c| !c.is_control()).collect();
-        let _ = write!(out, "\x1b[H\x1b[0;7m\x1b[?7l{banner}\x1b[?7h");
-        paint::cursor(&mut out, self.inner.emulator.grid());
-        out
+    /// Draws `lines` over the top rows. Only the alternate screen is known to line up with the real
+    /// terminal's rows.
+    pub fn overlay(&self, lines: &[String]) -> String {
+        let mut out = paint::neutral(self);
+        for (row, line) in lines.iter().enumerate() {
+            let _ = write!(out, "\x1b[{}H\x1b[m\x1b[2K{line}", row + 1);
+        }
+        out + &paint::resume(self)
+    }
+
+    /// Removes an overlay, wherever scrolling has taken it.
+    pub fn repaint(&self) -> String {
+        let mut out = paint::neutral(self);
+        paint::rows(&mut out, self);
+        out + &paint::resume(self)
     }
 }
 

@@ -137,9 +137,11 @@ impl Holder<'_> {
 
     /// Unlike a note, this shows on a terminal at once, before the CLI draws.
     pub(super) fn say_at_launch(&mut self, line: &str, now: Instant) {
-        self.links.iter_mut().for_each(|link| {
-            link.show(self.reactor, format!("ay: {}\r\n", one_line(&printable(line))).as_bytes(), now)
-        });
+        for link in &mut self.links {
+            link.lay_out(self.reactor, self.pilot.screen(), now);
+            link.show(self.reactor, format!("ay: {}\r\n", one_line(&printable(line))).as_bytes(), now);
+            link.stage.said_at_launch(line, now);
+        }
         self.script
             .into_iter()
             .chain(self.detaching)

@@ -62,6 +62,7 @@ impl Holder<'_> {
     pub(super) fn show_text(&mut self, text: &str, is_result: bool) {
         let bytes = text.replace('\n', "\r\n").into_bytes();
         self.links.iter_mut().for_each(|link| link.show(self.reactor, &bytes, Instant::now()));
+        self.last_output = Instant::now();
         self.pilot.display(&bytes);
         self.logs.text(text);
         self.records.iter_mut().for_each(|records| records.text(text));

@@ -17,6 +17,7 @@ use aye_sys::{Peer, Token, files, sandbox, tree};
 use serde_json::Value;
 
 use super::Holder;
+use super::display::notice::Held;
 use super::requests::Awaited;
 use crate::confinement;
 use crate::environment::expand_for;
@@ -176,12 +177,9 @@ impl Holder<'_> {
         if held.as_ref() != self.protection.announced.as_ref().map(|(act, _)| act) {
             self.protection.announced = held.map(|act| (act, now));
         }
-        let text = self
-            .protection
-            .announced
-            .as_ref()
-            .map(|(act, _)| format!(" Aye: Ctrl+Y allows, Ctrl+N refuses {act} "));
-        self.links.iter_mut().for_each(|link| link.pin(text.as_deref()));
+        let held =
+            self.pilot.held_act().map(|it| Held { reason: it.verdict.reason.clone(), act: it.act.clone() });
+        self.links.iter_mut().for_each(|link| link.stage.held.clone_from(&held));
     }
 
     pub(super) fn caller(&mut self, token: Token) -> Caller {

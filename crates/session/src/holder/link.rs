@@ -1,7 +1,8 @@
 //! The holder's end of its link to one terminal.
 //!
-//! A terminal gets the agent's bytes untouched. The one that launched the agent sets the pace, as it would
-//! for the bare CLI, until it stalls. For any other, output is queued and then dropped for a snapshot.
+//! A terminal gets the agent's bytes untouched, unless its stage has a margin. The one that launched the
+//! agent sets the pace, as it would for the bare CLI, until it stalls. For any other, output is queued and
+//! then dropped for a snapshot.
 //!
 //! Where it can, the holder reads and writes the terminal itself, which spares every echo two trips through the client.
 
@@ -9,17 +10,19 @@ use std::time::{Duration, Instant};
 
 use aye_proto::Size;
 use aye_proto::wire::{self, Terminal, ToClient};
-use aye_screen::Screen;
 use aye_screen::input::Scanner;
+use aye_screen::{Screen, fit};
 use aye_sys::Token;
 use aye_sys::reactor::Reactor;
 use aye_sys::terminal::Device;
+
+use super::display::stage::Stage;
 
 /// With this much queued, the agent waits for the terminal.
 const PACE: usize = 64 << 10;
 const STALL: Duration = Duration::from_secs(1);
 const MAX_QUEUED: usize = 4 << 20;
-const BANNER: Duration = Duration::from_secs(4);
+const MAX_TITLE: usize = 200;
 /// How long the end of a run waits for a terminal that takes nothing.
 const LAST_WAIT: Duration = Duration::from_secs(5);
 
@@ -51,19 +54,14 @@ pub struct Link {
     /// Stands before the agent's title, such as while the answering is paused.
     label: &'static str,
     title: String,
-    banner: Option<Banner>,
-    /// A banner that stays, and whether output may have covered it.
-    pinned: Option<String>,
-    pin_is_covered: bool,
+    pub stage: Stage,
+    /// The client has been told to give the terminal back, so Aye draws no more on it.
+    is_leaving: bool,
+    /// The key that closed the panel may still report its release.
+    pub awaits_release: bool,
     /// An agent's process sits at it, and no person.
     pub is_agent: bool,
     interjection: String,
-}
-
-struct Banner {
-    /// `None` once it is drawn.
-    text: Option<String>,
-    until: Instant,
 }
 
 impl Link {
@@ -89,15 +87,24 @@ impl Link {
             last_progress: now,
             label: "",
             title: String::new(),
-            banner: None,
-            pinned: None,
-            pin_is_covered: false,
+            stage: Stage::default(),
+            is_leaving: false,
+            awaits_release: false,
             is_agent: false,
             interjection: String::new(),
         }
     }
 
     pub fn send(&mut self, reactor: &mut Reactor, message: &ToClient) {
+        if matches!(message, ToClient::Suspend | ToClient::Detached | ToClient::Ended(_)) {
+            if let Some(margin) = self.stage.margin() {
+                margin.uncover();
+                (self.undo, self.undo_is_news) = (margin.screen().undo(), true);
+            }
+            let last = self.stage.clear();
+            self.write(reactor, &last);
+            self.is_leaving = true;
+        }
         self.messages.extend(wire::message(message));
         self.send_messages(reactor);
     }
@@ -135,9 +142,15 @@ impl Link {
             self.last_progress = now;
         }
         self.behind |= queued > MAX_QUEUED;
-        self.pin_is_covered = true;
+        if !self.behind {
+            let translated = self.stage.translate(bytes);
+            self.write(reactor, translated.as_deref().unwrap_or(bytes));
+        }
+    }
+
+    fn write(&self, reactor: &mut Reactor, bytes: &[u8]) {
         match self.output {
-            _ if self.behind => {}
+            _ if bytes.is_empty() => {}
             framed if framed == self.token => reactor.write(framed, &wire::bytes(bytes)),
             device => reactor.write(device, bytes),
         }
@@ -168,11 +181,12 @@ impl Link {
 
         (self.suspended, self.behind) = (true, true);
         self.undo.clear();
+        self.stage.clear();
     }
 
     pub fn resume(&mut self, reactor: &mut Reactor) {
         self.take_keys(reactor, true);
-        self.suspended = false;
+        (self.suspended, self.is_leaving) = (false, false);
     }
 
     /// It shows the agent, and a person at it can type.
@@ -189,15 +203,26 @@ impl Link {
         self.label = label;
     }
 
-    pub fn pin(&mut self, text: Option<&str>) {
-        if text != self.pinned.as_deref() {
-            (self.pinned, self.pin_is_covered) = (text.map(str::to_owned), true);
-            self.banner = Some(Banner { text: None, until: self.last_progress });
-        }
+    pub fn flash(&mut self, text: &str, now: Instant) {
+        self.stage.flash(text, now);
     }
 
-    pub fn flash(&mut self, text: &str, now: Instant) {
-        self.banner = Some(Banner { text: Some(format!(" Aye: {text} ")), until: now + BANNER });
+    /// The part of the terminal that the agent has.
+    pub fn inner_size(&self) -> Size {
+        self.stage.inner(self.size)
+    }
+
+    /// Makes room for what the stage has to show. Returns whether the agent's part has changed.
+    pub fn lay_out(&mut self, reactor: &mut Reactor, screen: &Screen, now: Instant) -> bool {
+        if self.suspended || self.is_leaving {
+            return false;
+        }
+        // A new margin knows nothing of a full-screen CLI that was stopped as it stood.
+        self.behind |= self.stage.is_loop && self.stage.margin().is_none() && screen.on_alternate_screen();
+        let before = self.inner_size();
+        let bytes = self.stage.lay_out(self.size, screen, !self.behind, now);
+        self.write(reactor, &bytes);
+        self.inner_size() != before
     }
 
     /// Sends what Aye adds to the agent's output. Returns when it next has something to add.
@@ -207,39 +232,34 @@ impl Link {
             return None;
         }
         if std::mem::take(&mut self.behind) {
-            self.show(reactor, &[self.undo.as_bytes(), b"\x1b[m", &screen.snapshot()].concat(), now);
+            let undo = self.stage.margin().map_or(self.undo.clone(), |margin| margin.screen().undo());
+            self.show(reactor, &[undo.as_bytes(), b"\x1b[m", &screen.snapshot()].concat(), now);
         }
-        let undo = screen.undo();
+        let drawing = if self.is_leaving { Vec::new() } else { self.stage.draw(self.size, screen, now) };
+        let undo = self.stage.margin().map_or_else(|| screen.undo(), |margin| margin.undo());
         self.undo_is_news |= undo != self.undo;
         self.undo = undo;
         self.send_messages(reactor);
+        self.write(reactor, &drawing);
+        let due = self.stage.due(now).filter(|_| !self.is_leaving);
         if screen.is_mid_update() {
-            return None;
+            return due;
         }
         if !self.interjection.is_empty() {
             let sequences = std::mem::take(&mut self.interjection);
-            self.show(reactor, sequences.as_bytes(), now);
+            self.write(reactor, sequences.as_bytes());
         }
-        let title = match &self.pinned {
-            Some(text) => text.replace(char::is_control, " "),
+        let title = match &self.stage.held {
+            Some(held) => fit::start(&format!("Aye: Ctrl+Y allows, Ctrl+N refuses {}", held.act), MAX_TITLE),
             None if self.label.is_empty() => String::new(),
             None => format!("{}{}", self.label, screen.title()),
         };
         if title != self.title {
             let shown = if title.is_empty() { screen.title() } else { &title };
-            self.show(reactor, format!("\x1b]2;{shown}\x07").as_bytes(), now);
+            self.write(reactor, format!("\x1b]2;{shown}\x07").as_bytes());
             self.title = title;
         }
-        let text = match self.banner.take_if(|banner| banner.until <= now) {
-            Some(_) => Some(String::new()),
-            None => self.banner.as_mut().and_then(|banner| banner.text.take()),
-        };
-        let text = self.pinned.clone().filter(|_| self.pin_is_covered || text.is_some()).or(text);
-        if let Some(text) = text.filter(|_| screen.on_alternate_screen()) {
-            self.show(reactor, screen.top_row(&text).as_bytes(), now);
-        }
-        self.pin_is_covered = false;
-        self.banner.as_ref().map(|banner| banner.until)
+        due
     }
 
     /// The client has gone. If it could not put its terminal back, this does.

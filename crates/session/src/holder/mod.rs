@@ -7,6 +7,7 @@
 mod actions;
 mod calls;
 mod cruising;
+mod display;
 mod errands;
 mod guarding;
 mod launcher;
@@ -22,6 +23,7 @@ mod requests;
 mod rounds;
 mod seats;
 mod setup;
+mod staging;
 mod sweep;
 mod terminals;
 
@@ -77,6 +79,7 @@ struct Holder<'a> {
 
     decoders: HashMap<Token, Decoder>,
     links: Vec<Link>,
+    last_output: Instant,
     /// The client that launched the agent, if it is a script, or is about to leave it to itself.
     script: Option<Token>,
     detaching: Option<Token>,
@@ -109,6 +112,7 @@ impl Holder<'_> {
             let mut due =
                 vec![self.serve_cruise(now), self.pid.and(self.pilot.deadline(now)), self.serve_waiters(now)];
             self.announce_held(now);
+            self.set_stages(now);
             let (mut held_until, mut is_all_written) = (None, true);
             for link in &mut self.links {
                 due.push(link.refresh(self.reactor, self.pilot.screen(), now));
@@ -174,6 +178,7 @@ impl Holder<'_> {
 
     fn output(&mut self, bytes: &[u8], now: Instant) {
         self.links.iter_mut().for_each(|link| link.show(self.reactor, bytes, now));
+        self.last_output = now;
         self.logs.output(bytes, now);
         self.pilot.output(bytes, now);
     }

@@ -15,6 +15,7 @@ use aye_sys::reactor::Reactor;
 use aye_sys::socket::Listener;
 use aye_sys::{Token, Wake, files, process};
 
+use super::display::bar;
 use super::launcher::Launcher;
 use super::link::{Link, Role};
 use super::logs::Logs;
@@ -83,7 +84,10 @@ impl<'a> Holder<'a> {
             launch.policy.exit_on_idle = matches!(client, Client::Script { .. }).then_some(Duration::ZERO);
         }
         let terminal = if let Client::Terminal(terminal) = client { Some(terminal) } else { None };
-        let size = terminal.map_or(UNSEEN_SIZE, |terminal| terminal.size);
+        let size = terminal.map_or(UNSEEN_SIZE, |terminal| {
+            let bar = if launch.plan.is_some() { bar::rows(terminal.size) } else { 0 };
+            Size { rows: terminal.size.rows - bar, ..terminal.size }
+        });
         let protection = Protection::new(judge, &launch, &profile, &home)?;
         launch.policy.snapshots &= protection.is_in_git();
         let mut pilot =
@@ -98,6 +102,7 @@ impl<'a> Holder<'a> {
                 .map(|terminal| Link::new(reactor, token, terminal, Role::Launcher, now))
                 .into_iter()
                 .collect(),
+            last_output: now,
             reactor,
             home,
             pilot,

@@ -9,10 +9,12 @@ use aye_screen::input::Key;
 use aye_sys::Token;
 
 use super::Holder;
+use super::display::panel::Panel;
 use super::link::{Link, Role};
 use crate::identity::Caller;
 
 const DETACH_KEY: u8 = b'\\' & 0x1f;
+const PANEL_KEY: u8 = b'o' & 0x1f;
 const CTRL_C: u8 = 3;
 const ANSWER_KEYS: [(u8, Choice); 2] = [(b'y' & 0x1f, Choice::Approve), (b'n' & 0x1f, Choice::Deny)];
 const INTERRUPTED: i32 = 130;
@@ -32,7 +34,23 @@ impl Holder<'_> {
         self.terminals_changed(now);
     }
 
-    pub(super) fn keys(&mut self, index: usize, keys: &[u8], now: Instant) {
+    pub(super) fn keys(&mut self, index: usize, mut keys: &[u8], now: Instant) {
+        while !keys.is_empty() {
+            keys = match self.links[index].stage.panel {
+                Some(_) => self.panel_keys(index, keys, now),
+                None => self.agent_keys(index, keys, true, now),
+            };
+        }
+    }
+
+    /// Returns the keys that are the panel's, if one of them has opened it.
+    pub(super) fn agent_keys<'a>(
+        &mut self,
+        index: usize,
+        keys: &'a [u8],
+        may_open: bool,
+        now: Instant,
+    ) -> &'a [u8] {
         let ctrl_c = self.takes_ctrl_c().then_some(CTRL_C);
         let answers_queries = self.links.iter().position(Link::is_active) == Some(index);
         let link = &mut self.links[index];
@@ -50,7 +68,17 @@ impl Holder<'_> {
             .chain(ctrl_c)
             .chain(answers.clone().map(|(key, _)| key))
             .collect();
-        let mut input = link.scanner.scan(keys, &hotkeys);
+        let has_panel = may_open && link.stage.bar.is_some() && link.is_active() && !link.is_agent;
+        let (mut input, rest) = link.scanner.scan_up_to(has_panel.then_some(PANEL_KEY), keys, &hotkeys);
+        if rest.is_some() {
+            link.stage.panel = Some(Panel::default());
+        }
+        if std::mem::take(&mut link.awaits_release) && input.keys.is_empty() && keys.ends_with(b":3u") {
+            return &[];
+        }
+        if let Some(margin) = link.stage.margin() {
+            input.forward = margin.correct_replies(&input.forward);
+        }
         let detaches = detach_key.is_some_and(|key| input.keys.contains(&Key::Control(key)));
         input.keys.retain(|key| Some(*key) != detach_key.map(Key::Control));
         if let Some((key, choice)) =
@@ -74,6 +102,7 @@ impl Holder<'_> {
         }
         if detaches {
             let link = &mut self.links[index];
+            link.stage.panel = None;
             if !self.pilot.screen().on_alternate_screen() {
                 // The shell's prompt goes beneath what the agent has drawn.
                 link.show(self.reactor, b"\x1b[9999H\r\n", now);
@@ -81,7 +110,9 @@ impl Holder<'_> {
             link.send(self.reactor, &ToClient::Detached);
             self.links.remove(index);
             self.terminals_changed(now);
+            return &[];
         }
+        rest.unwrap_or_default()
     }
 
     /// Returns a message that is not about the terminal.
@@ -103,6 +134,7 @@ impl Holder<'_> {
             }
             other => return Some(other),
         }
+        self.links[index].lay_out(self.reactor, self.pilot.screen(), now);
         self.terminals_changed(now);
         None
     }
@@ -120,7 +152,9 @@ impl Holder<'_> {
 
     /// The agent draws for the smallest terminal that a person can type at, and keeps its size with none.
     pub(super) fn terminals_changed(&mut self, now: Instant) {
-        let sizes = self.links.iter().filter(|link| link.is_active()).map(|link| link.size);
+        let is_loop = self.launcher.launch.plan.is_some() || self.cruise.plan().is_some();
+        self.links.iter_mut().for_each(|link| link.stage.is_loop = is_loop);
+        let sizes = self.links.iter().filter(|link| link.is_active()).map(Link::inner_size);
         let smallest =
             sizes.reduce(|a, b| Size { columns: a.columns.min(b.columns), rows: a.rows.min(b.rows) });
         let audience = Audience {

@@ -1,5 +1,6 @@
 //! `ay loop`, `ay research` and `ay set`, and limits in a plain agent.
 
+mod bar;
 mod limits;
 mod options;
 mod proof;

@@ -84,7 +84,9 @@ fn the_person_s_notify_command_can_approve_it() {
 fn a_person_at_the_terminal_sees_it_and_answers_with_one_key() {
     let lab = fake_lab();
     let mut terminal = lab.terminal(lab.agent("claude", &["@gated{touch held} @say{after}"]));
-    terminal.expect("Ctrl+Y allows, Ctrl+N refuses `touch held`");
+    terminal.expect("Aye holds this: ");
+    terminal.expect("touch held");
+    terminal.expect("Ctrl+Y allows, Ctrl+N refuses");
     assert!(terminal.raw.starts_with(b"ay: the guard sees every command, and there is no sandbox\r\n"));
     // The key counts only once the banner has stood for a moment.
     terminal.until("the approval", |terminal| {
