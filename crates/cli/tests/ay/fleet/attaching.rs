@@ -1,5 +1,6 @@
 //! Terminals that come and go.
 
+use aye_screen::Cursor;
 use aye_testkit::{Lab, Terminal, until};
 
 use crate::AY;
@@ -16,7 +17,11 @@ fn attach_repaints_the_exact_screen_and_each_form_of_the_detach_key_gives_the_te
     first.until("the cursor", |it| (it.screen.page().cursor.row == 8).then_some(()));
     for key in ["\x1c", "\x1b[92;5u", "\x1b[92;133:1u", "\x1b[27;5;92~"] {
         let mut second = attach(&lab, &[], 100, 30);
-        second.until("the same screen", |it| (it.screen.snapshot() == first.screen.snapshot()).then_some(()));
+        second.until("the cursor", |it| {
+            (it.screen.page().cursor == Cursor { row: 8, column: 1 }).then_some(())
+        });
+        // The first terminal shows the line about protection for a while.
+        first.until("the same screen", |it| (it.screen.snapshot() == second.screen.snapshot()).then_some(()));
         second.send(format!("x{key}"));
         assert!(second.wait().success() && second.is_restored(), "{key:?}");
     }

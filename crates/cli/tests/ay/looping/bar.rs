@@ -74,6 +74,23 @@ fn an_attached_terminal_changes_the_loop_and_is_left_clean() {
 }
 
 #[test]
+fn ctrl_z_takes_the_bar_away_and_fg_brings_it_back() {
+    let lab =
+        Lab::with_script(crate::AY, "stty raw -echo; echo ready; read -r -n 1; kill -STOP $$; sleep 600");
+    let mut shell = lab.command("bash");
+    shell.args(["--norc", "--noediting", "-i"]);
+    let mut terminal = lab.terminal(shell);
+    terminal.send("ay loop -l 3 task\r");
+    terminal.expect("ready");
+    expect_bar(&mut terminal, "Ctrl+O settings");
+    terminal.send("z");
+    terminal.expect("Stopped");
+    assert!(terminal.screen.undo().is_empty() && !terminal.text().contains("Ctrl+O"));
+    terminal.send("fg\r");
+    expect_bar(&mut terminal, "Ctrl+O settings");
+}
+
+#[test]
 fn a_loop_that_ends_takes_its_bar_along() {
     let lab = fake_lab();
     let mut terminal = lab.terminal(command(&lab, &["-l", "2", "--exit-on-done", "@say{hi}"]));

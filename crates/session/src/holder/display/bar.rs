@@ -33,6 +33,14 @@ pub fn rows(terminal: aye_proto::Size) -> u16 {
     u16::from(terminal.rows >= 6 && terminal.columns >= 20)
 }
 
+/// What the bar had no room for, from the start of the word that it cut.
+pub fn rest_of(flash: &str, columns: usize) -> Option<String> {
+    let (flash, room) = (fit::inert(flash), columns.saturating_sub(" Aye:  ".len()));
+    let shown = fit::start(&flash, room);
+    let shown = shown.strip_suffix('…').filter(|it| !it.is_empty() && fit::width(&flash) > room)?;
+    Some(flash[shown.rfind(' ').map_or(shown.len(), |space| space + 1)..].to_owned())
+}
+
 fn clock(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..60 => format!("{seconds}s"),
@@ -120,6 +128,8 @@ mod tests {
         );
         assert_eq!(bar.line(30, None), " round 3/5 · working");
         assert_eq!(bar.line(30, Some("a\x1b[2J")), " round 3/5 · Aye: a\u{fffd}[2J");
+        assert_eq!(rest_of("one two three", 17).as_deref(), Some("three"));
+        assert_eq!(rest_of("one two three", 20), None);
         assert!((1..100).all(|columns| fit::width(&bar.line(columns, Some("検証検証"))) <= columns));
     }
 }

@@ -90,7 +90,10 @@ impl Stage {
 
     /// All that has changed since the last call.
     pub fn draw(&mut self, terminal: Size, screen: &Screen, now: Instant) -> Vec<u8> {
-        self.flash.take_if(|(_, until)| *until <= now);
+        if let Some((text, _)) = self.flash.take_if(|(_, until)| *until <= now) {
+            let rest = bar::rest_of(&text, terminal.columns.into()).filter(|_| self.is_loop);
+            self.flash = rest.map(|rest| (rest, now + FLASH));
+        }
         self.launch_line.take_if(|(_, until)| *until <= now);
         let overlay = self.draw_overlay(terminal, screen, now);
         let Some(margin) = &mut self.margin else { return overlay.into_bytes() };
@@ -162,5 +165,29 @@ impl Stage {
     pub fn clear(&mut self) -> Vec<u8> {
         (self.panel, self.held_rows, self.overlay) = (None, None, Vec::new());
         self.margin.take().map(Margin::remove).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inline_agent_has_a_margin_only_while_an_act_is_held() {
+        let (size, now, mut stage) = (Size { columns: 40, rows: 10 }, Instant::now(), Stage::default());
+        let (mut agent, mut terminal) = (Screen::new(size), Screen::new(size));
+        agent.feed(b"one\r\ntwo");
+        terminal.feed(b"$ ay\r\none\r\ntwo");
+        let mut show = |stage: &mut Stage, now| {
+            terminal.feed(&[stage.lay_out(size, &agent, true, now), stage.draw(size, &agent, now)].concat());
+            terminal.take_scrolled() + &terminal.page().text()
+        };
+        stage.held = Some(Held { reason: "it deletes".into(), act: "rm x".into() });
+        let notice = " Aye holds this: it deletes\n rm x\n Ctrl+Y allows, Ctrl+N refuses";
+        assert_eq!(show(&mut stage, now), format!("$ ay\none\ntwo\n\n\n\n\n\n{notice}"));
+        assert_eq!(stage.inner(size).rows, 7);
+        stage.held = None;
+        assert_eq!(show(&mut stage, now + LINGER), "one\ntwo");
+        assert_eq!((stage.inner(size), stage.translate(b"x"), stage.due(now)), (size, None, None));
     }
 }
