@@ -39,7 +39,7 @@ impl<'a> Round<'a> {
 
     /// What has changed while the agent did nothing.
     fn disturbance(&self, watch: &Watch) -> Option<String> {
-        let idle_since = Some(SystemTime::from(watch.idle_since.filter(|_| watch.is_on())?));
+        let idle_since = Some(SystemTime::try_from(watch.idle_since.filter(|_| watch.is_on())?).ok()?);
         let written = |change: &Change| {
             self.repository.root().join(&change.path).symlink_metadata().and_then(|it| it.modified()).ok()
         };
