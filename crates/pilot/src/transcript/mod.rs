@@ -177,7 +177,19 @@ pub fn text_of(rows: &[Row]) -> String {
     rows.iter().flat_map(|row| [row.text.as_str(), if row.wraps { "" } else { "\n" }]).collect()
 }
 
-/// Where the two frames begin to agree, under the shift that lines up the most text.
+/// How well two frames agree under one shift.
+#[derive(Default)]
+struct Agreement {
+    first: (usize, usize),
+    /// The letters in the best stretch of rows, less those that differ within it.
+    best: usize,
+    stretch: usize,
+    /// How many letters of the new frame come up to the end of that stretch.
+    end: usize,
+}
+
+/// Where the two frames begin to agree, under the shift that lines up the best stretch of text. Turns that
+/// look alike line up under a wrong shift too, but only with differences between their shared rows.
 fn first_shared_row(old: &[Row], new: &[Row]) -> Option<(usize, usize)> {
     // Bullets blink and logos move, so rows are known by their letters and digits.
     let words = |rows: &[Row]| -> Vec<(usize, String)> {
@@ -188,17 +200,18 @@ fn first_shared_row(old: &[Row], new: &[Row]) -> Option<(usize, usize)> {
     for (index, words) in words(old) {
         places.entry(words).or_default().push(index);
     }
-    let mut shifts: HashMap<isize, (usize, (usize, usize))> = HashMap::new();
+    let (mut shifts, mut before) = (HashMap::<isize, Agreement>::new(), 0);
     for (index, words) in words(new) {
         for &place in places.get(&words).into_iter().flatten() {
-            shifts.entry(place.cast_signed() - index.cast_signed()).or_insert((0, (place, index))).0 +=
-                words.len();
+            let it = shifts
+                .entry(place.cast_signed() - index.cast_signed())
+                .or_insert(Agreement { first: (place, index), ..Agreement::default() });
+            it.stretch = it.stretch.saturating_sub(before - it.end) + words.len();
+            (it.best, it.end) = (it.best.max(it.stretch), before + words.len());
         }
+        before += words.len();
     }
-    shifts
-        .into_iter()
-        .max_by_key(|(shift, (weight, _))| (*weight, -shift.abs(), *shift))
-        .map(|(_, (_, first))| first)
+    shifts.into_iter().max_by_key(|(shift, it)| (it.best, -shift.abs(), *shift)).map(|(_, it)| it.first)
 }
 
 #[cfg(test)]
@@ -232,6 +245,16 @@ mod tests {
     #[test]
     fn rows_that_scroll_by_redrawing_are_kept_once() {
         assert_eq!(after(&["a b", "a b c", "b c d", "b c d", "d e f"]), "a b c d e f ");
+    }
+
+    #[test]
+    fn turns_that_look_alike_are_kept_once_when_frames_are_missed() {
+        let frames = [
+            "ask1 alike said1 ask2 alike said2 ask3 alike said3",
+            "ask3 alike said3 ask4 alike said4 ask5 alike said5",
+        ];
+        let all: String = (1..=5).map(|turn| format!("ask{turn} alike said{turn} ")).collect();
+        assert_eq!(after(&frames), all);
     }
 
     #[test]
