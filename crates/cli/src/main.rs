@@ -6,6 +6,7 @@ mod fleet;
 mod names;
 mod snapshots;
 mod table;
+mod team;
 mod ui;
 
 use std::process::ExitCode;
@@ -16,8 +17,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, prune,
-    read, report, restart, resume, send, set, status, stop, top, undo, wait, whoami,
+    answer, ask, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, prune,
+    read, report, restart, resume, send, set, status, stop, todo, top, undo, wait, whoami,
 };
 use failure::Failure;
 
@@ -61,6 +62,9 @@ enum Command {
     Attach(attach::Args),
     Approve(answer::Approve),
     Deny(answer::Deny),
+    Todo(todo::Args),
+    Ask(ask::Ask),
+    Answer(ask::Answer),
     Diff(diff::Args),
     Undo(undo::Args),
     Stop(stop::Args),
@@ -108,6 +112,9 @@ impl Command {
             Self::Attach(args) => attach::run(&args, home),
             Self::Approve(args) => answer::approve(&args, home),
             Self::Deny(args) => answer::deny(&args, home),
+            Self::Todo(args) => todo::run(&args, home),
+            Self::Ask(args) => ask::ask(&args, home),
+            Self::Answer(args) => ask::answer(&args, home),
             Self::Diff(args) => diff::run(&args, home),
             Self::Undo(args) => undo::run(&args, home),
             Self::Stop(args) => stop::run(&args, home),

@@ -13,6 +13,7 @@ mod run_log;
 mod settings;
 mod sink;
 pub mod snapshot;
+pub mod task_list;
 mod text_log;
 pub mod worktree;
 

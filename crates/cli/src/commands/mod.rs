@@ -1,4 +1,5 @@
 pub mod answer;
+pub mod ask;
 pub mod attach;
 pub mod audit;
 pub mod diff;
@@ -20,6 +21,7 @@ pub mod send;
 pub mod set;
 pub mod status;
 pub mod stop;
+pub mod todo;
 pub mod top;
 pub mod undo;
 pub mod wait;

@@ -3,7 +3,7 @@
 //! It reads one errand from stdin, and answers in JSON Lines.
 
 mod call;
-mod check;
+pub mod check;
 mod round;
 
 use std::io::{self, BufRead, Write};

@@ -1,0 +1,53 @@
+//! Gates that a command decides.
+
+use std::time::Duration;
+
+use aye_proto::guard::{Act, Ruling};
+use aye_session::errand::{check, flaw};
+use aye_store::Settings;
+use aye_tasks::{Board, Edit, Refusal, TaskId};
+
+use crate::commands::guard::checked_ground;
+use crate::failure::Failure;
+use crate::team::Team;
+use crate::ui;
+
+pub fn checked(edit: Edit) -> Result<Edit, Failure> {
+    match edit.check.as_ref().filter(|it| !it.trim().is_empty()).and_then(|command| flaw(command, true)) {
+        Some(why) => Err(Failure::usage(format!("--check could never pass: {why}"))),
+        None => Ok(edit),
+    }
+}
+
+/// Also gives the command's failure, if it failed.
+pub fn run(
+    id: TaskId,
+    gate: Option<&str>,
+    timeout: Duration,
+    team: &Team,
+) -> Result<(Board, Option<Failure>), Failure> {
+    let task = team.read()?.open(id)?.clone();
+    let command = task.due_check()?;
+    if gate
+        .is_some_and(|gate| !task.steps().any(|it| it.gate.is_some_and(|own| own.eq_ignore_ascii_case(gate))))
+    {
+        return Err(Refusal::NoSuchStep { id, stage: task.stage, allowed: task.steps().collect() }.into());
+    }
+    let folder = aye_session::project::folders(&team.root).last().unwrap_or(&team.root);
+    // The guard saw only `ay todo verify`, and whatever can write in the project can write in the journal.
+    let ground = checked_ground(folder, &[], team.home, &Settings::load(team.home)?)?;
+    let verdict = aye_guard::judge(&Act::Command(command.into()), folder, &ground);
+    if verdict.ruling != Ruling::Allow {
+        return Err(Failure::new(format!(
+            "the guard holds the check of {id}, `{command}`: {}",
+            verdict.reason
+        ))
+        .with_hint(format!("A person can change it with `ay todo edit {id} --check COMMAND`.")));
+    }
+    ui::note(&format!("running `{command}` in {}", folder.display()));
+    std::env::set_current_dir(folder)?;
+    let ran = check::run(command, timeout)?;
+    let report = ran.report(command);
+    let ((), board) = team.change(|turn| turn.verify(&task, ran.passed(), report.clone()))?;
+    Ok((board, (!ran.passed()).then(|| Failure::new(report))))
+}
