@@ -17,13 +17,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, ask, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, prune,
-    read, report, restart, resume, send, set, status, stop, todo, top, undo, wait, whoami,
+    answer, ask, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, mcp,
+    prune, read, report, restart, resume, send, set, skill, status, stop, todo, top, undo, wait, whoami,
 };
 use failure::Failure;
 
 /// Aye runs these itself, under whatever name its file has.
-const INTERNAL: [&str; 6] = ["hold", "hook", "gate", "errand", "--version", "-V"];
+const INTERNAL: [&str; 7] = ["hold", "hook", "gate", "errand", "mcp", "--version", "-V"];
 const ABOUT: &str = "Aye: autopilot for coding agents";
 const USAGE: &str = "ay <CLI> [OPTIONS] [the CLI's own arguments] [-- PROMPT...]
        ay <COMMAND>";
@@ -65,6 +65,10 @@ enum Command {
     Todo(todo::Args),
     Ask(ask::Ask),
     Answer(ask::Answer),
+    /// Serve the fleet, task and question commands as MCP tools, over stdio
+    Mcp,
+    /// Print a SKILL.md that teaches an agent the fleet, task and question commands
+    Skill,
     Diff(diff::Args),
     Undo(undo::Args),
     Stop(stop::Args),
@@ -115,6 +119,8 @@ impl Command {
             Self::Todo(args) => todo::run(&args, home),
             Self::Ask(args) => ask::ask(&args, home),
             Self::Answer(args) => ask::answer(&args, home),
+            Self::Mcp => mcp::run(),
+            Self::Skill => Ok(skill::run()),
             Self::Diff(args) => diff::run(&args, home),
             Self::Undo(args) => undo::run(&args, home),
             Self::Stop(args) => stop::run(&args, home),
@@ -143,8 +149,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<i32, Failure> {
-    let mut words = std::env::args_os();
+    let mut words = std::env::args_os().peekable();
     let program = words.next().unwrap_or_default();
+    let program = words.next_if(|word| word == names::AS_AY).map_or(program, |_| "ay".into());
     let implied_cli = names::implied_cli(program.as_ref());
     let words = words.map(|word| word.into_string()).collect::<Result<Vec<_>, _>>().map_err(|word| {
         Failure::usage(format!("the argument {word:?} is not UTF-8"))

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+/// As the first word, makes the binary plain `ay`, whatever its file is called.
+pub const AS_AY: &str = "--as-ay";
+
 /// The CLI that a name such as `claude-yes` or `cy` stands for.
 pub fn implied_cli(program: &Path) -> Option<String> {
     match program.file_stem()?.to_str()? {

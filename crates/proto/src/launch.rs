@@ -63,6 +63,9 @@ pub struct Launch {
     pub args: Vec<String>,
     pub prompt: Option<String>,
     pub hooks: bool,
+    /// The CLI gets `ay mcp` as a server.
+    #[serde(default)]
+    pub team: bool,
     pub proxy: Option<String>,
     pub policy: Policy,
     pub sandbox: Sandbox,

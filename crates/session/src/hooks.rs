@@ -101,7 +101,7 @@ pub fn install(
 }
 
 /// One pass, so that a value that looks like a placeholder stays as it is.
-fn fill(template: &str, values: &[(&str, String)]) -> String {
+pub(crate) fn fill(template: &str, values: &[(&str, String)]) -> String {
     let mut parts = template.split('{');
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |text, part| {

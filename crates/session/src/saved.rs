@@ -41,6 +41,8 @@ pub struct Saved {
     /// The flags that are left out above because they may hold a secret.
     pub withheld: Vec<String>,
     pub hooks: bool,
+    #[serde(default)]
+    pub team: bool,
     pub restart: bool,
     pub trust: bool,
     pub guard: bool,
@@ -90,6 +92,7 @@ impl Saved {
             proxy: unless_secret(PROXY, &launch.proxy),
             withheld,
             hooks: launch.hooks,
+            team: launch.team,
             restart: launch.policy.restart,
             trust: launch.policy.trust,
             guard: launch.policy.guard,

@@ -171,6 +171,7 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
         },
         prompt: None,
         hooks: saved.hooks,
+        team: saved.team,
         proxy: how.proxy.as_deref().map(launch::proxy_url).transpose()?.or(saved.proxy),
         policy: Policy {
             restart: saved.restart,

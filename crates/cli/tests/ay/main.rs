@@ -8,6 +8,7 @@ mod fleet;
 mod launching;
 mod limit_messages;
 mod looping;
+mod mcp;
 mod real_clis;
 mod report;
 mod safety;

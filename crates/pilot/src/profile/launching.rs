@@ -24,6 +24,8 @@ pub struct Args {
     /// Matches any other argument that has the effect of `skip_permissions`.
     pub skips_permissions: Option<Pattern>,
     pub skip_as_root_env: BTreeMap<String, String>,
+    /// What `--team` adds, with `{program}` and `{variables}`.
+    pub team: Vec<String>,
     /// Flags with no value, with exactly one, and with many.
     pub switches: Vec<String>,
     pub values: Vec<String>,

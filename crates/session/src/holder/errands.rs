@@ -70,7 +70,8 @@ impl Holder<'_> {
             Errand::Call(_) => Purpose::Call,
         };
         let confinement = self.launcher.confinement.as_ref();
-        let mut command = sandbox::command(&self.own_program, confinement.map(|it| &it.writable[..]));
+        let mut command =
+            sandbox::command(&self.launcher.own_program, confinement.map(|it| &it.writable[..]));
         command.envs(confinement.and_then(|it| it.temporary.as_ref()).map(|folder| ("TMPDIR", folder)));
         match process::piped(command.arg("errand").current_dir(&self.protection.folder).stderr(Stdio::null()))
         {
@@ -87,7 +88,7 @@ impl Holder<'_> {
             }
             Err(error) => self.errand_done(
                 purpose,
-                Err(format!("cannot run {}: {error}", self.own_program.display())),
+                Err(format!("cannot run {}: {error}", self.launcher.own_program.display())),
                 now,
             ),
         }

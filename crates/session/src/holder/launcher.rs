@@ -1,5 +1,6 @@
 //! Makes the command line for each process of an agent.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -13,13 +14,15 @@ use aye_store::Confinement;
 use aye_sys::Program;
 
 use crate::errand::Call;
-use crate::hooks::Installed;
+use crate::hooks::{Installed, fill};
 use crate::{environment, trust};
 
 pub struct Launcher {
     pub profile: Rc<Profile>,
     pub launch: Launch,
     pub hooks: Option<Installed>,
+    /// Found once, since the path reads differently after an upgrade.
+    pub own_program: PathBuf,
     pub on_terminal: bool,
     pub confinement: Option<Confinement>,
 }
@@ -29,9 +32,27 @@ impl Launcher {
         self.hooks.as_ref().is_some_and(|hooks| hooks.gates)
     }
 
-    fn added_args(&self, given: &[String]) -> Vec<String> {
+    fn added_args(&self, given: &[String]) -> io::Result<Vec<String>> {
         let for_sandbox = self.confinement.iter().flat_map(|_| args::for_sandbox(given, &self.profile));
-        self.hooks.iter().flat_map(|hooks| &hooks.args).chain(for_sandbox).cloned().collect()
+        let for_hooks = self.hooks.iter().flat_map(|hooks| &hooks.args);
+        Ok(for_hooks.chain(for_sandbox).cloned().chain(self.team_args()?).collect())
+    }
+
+    fn team_args(&self) -> io::Result<Vec<String>> {
+        if !self.launch.team {
+            return Ok(Vec::new());
+        }
+        // An agent that the server starts needs the same keys and settings as one from the agent's shell.
+        let inherited = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let names: BTreeSet<String> = inherited
+            .chain(self.environment()?.into_iter().map(|(name, _)| name))
+            .filter(|name| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
+            .collect();
+        let values = [
+            ("program}", serde_json::to_string(&self.own_program)?),
+            ("variables}", serde_json::to_string(&names)?),
+        ];
+        Ok(self.profile.args.team.iter().map(|template| fill(template, &values)).collect())
     }
 
     fn environment(&self) -> io::Result<Vec<(String, Option<OsString>)>> {
@@ -59,7 +80,7 @@ impl Launcher {
         });
         let words = plain_words(&prompt, &self.profile.prompt);
         let as_argument = headless.prompt.iter().map(|word| word.replace("{prompt}", &words));
-        let argv = [&launch.command[..], &headless.args, &self.added_args(&launch.args)].concat();
+        let argv = [&launch.command[..], &headless.args, &self.added_args(&launch.args)?].concat();
         Ok(Call {
             cli: cli.clone(),
             argv: argv.into_iter().chain(cap).chain(launch.args.clone()).chain(as_argument).collect(),
@@ -101,7 +122,7 @@ impl Launcher {
             matches!(opening, Opening::Resume(_)) || opening == Opening::AsGiven && !names_a_new_one;
 
         let mut argv = self.launch.command.clone();
-        argv.extend(assemble(profile, given, &opening, &self.added_args(given)));
+        argv.extend(assemble(profile, given, &opening, &self.added_args(given)?));
         argv.extend(
             prompt
                 .iter()

@@ -96,8 +96,6 @@ struct Holder<'a> {
     protection: Protection,
     errands: Errands,
     cruise: Cruise,
-    /// As it was at the start, before any upgrade replaced the file.
-    own_program: PathBuf,
 }
 
 impl Holder<'_> {

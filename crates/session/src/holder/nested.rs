@@ -25,7 +25,7 @@ impl Holder<'_> {
             return self.reactor.close(token);
         }
         self.reply(token, &ToClient::Accepted(String::new()));
-        let mut hold = Command::new(&self.own_program);
+        let mut hold = Command::new(&self.launcher.own_program);
         hold.args(["hold", "--inside", own.as_str()])
             .env(AGENT_VARIABLE, id.as_str())
             .current_dir(folder)

@@ -130,11 +130,11 @@ impl<'a> Holder<'a> {
             protection,
             errands: Default::default(),
             cruise: Cruise::new(now),
-            own_program: std::env::current_exe()?,
             launcher: Launcher {
                 profile,
                 launch,
                 hooks: None,
+                own_program: std::env::current_exe()?,
                 on_terminal: terminal.is_some(),
                 confinement: None,
             },

@@ -106,10 +106,17 @@ impl Api {
                 "type": "custom_tool_call", "id": id("ctc"), "call_id": id("call"), "status": "completed",
                 "name": name, "input": input,
             }),
-            (Self::Responses, Step::Call(name, input)) => json!({
-                "type": "function_call", "id": id("fc"), "call_id": id("call"), "status": "completed",
-                "name": name, "arguments": input.to_string(),
-            }),
+            (Self::Responses, Step::Call(name, input)) => {
+                let mut call = json!({
+                    "type": "function_call", "id": id("fc"), "call_id": id("call"), "status": "completed",
+                    "name": name, "arguments": input.to_string(),
+                });
+                // Codex keeps each MCP server's tools in a namespace.
+                if let Some((namespace, name)) = name.rsplit_once("__") {
+                    (call["namespace"], call["name"]) = (namespace.into(), name.into());
+                }
+                call
+            }
             (Self::Chat, Step::Say(text)) => json!({"content": text}),
             (Self::Chat, Step::Call(name, input)) => json!({
                 "tool_calls": [{"index": 0, "id": id("call"), "type": "function", "function": {"name": name, "arguments": input.to_string()}}],

@@ -67,6 +67,7 @@ pub fn describe(
     home: &Home,
 ) -> Result<(Launch, Ground), Failure> {
     check_variables(profile)?;
+    check_team(profile, options)?;
     let allow_write: Vec<PathBuf> = options.allow_write.iter().map(|path| real(path)).collect();
     let ground = checked_ground(&std::env::current_dir()?, &allow_write, home, settings)?;
     let sandbox = (options.sandbox || options.no_sandbox).then_some(options.sandbox).or(settings.sandbox);
@@ -86,6 +87,7 @@ pub fn describe(
         args,
         prompt,
         hooks: settings.hooks && !options.no_hooks,
+        team: options.team,
         policy: Policy {
             exit_on_idle: options.exit_on_idle,
             bg_wait: options.bg_wait.unwrap_or(settings.bg_wait),
@@ -110,6 +112,17 @@ pub fn describe(
 
 pub fn check_variables(profile: &Profile) -> Result<(), Failure> {
     environment::of_profile(profile).map(drop).map_err(|unset| needs_variable(profile, &unset))
+}
+
+pub fn check_team(profile: &Profile, options: &Options) -> Result<(), Failure> {
+    if options.team && profile.args.team.is_empty() {
+        return Err(Failure::usage(format!(
+            "Aye cannot add an MCP server to one launch of {}",
+            profile.name
+        ))
+        .with_hint("Leave out --team. `ay skill` prints a SKILL.md that teaches it the same commands."));
+    }
+    Ok(())
 }
 
 fn choose_cli(

@@ -55,6 +55,9 @@ pub struct Options {
     /// Trust the folder even if that runs hooks which the repository ships
     #[arg(long)]
     pub trust: bool,
+    /// Give it the fleet, task and question tools of `ay mcp`
+    #[arg(long)]
+    pub team: bool,
     /// Put the SKILL.md headers from here up to the git root before the prompt
     #[arg(long)]
     pub use_skills: bool,

@@ -32,6 +32,11 @@ pub fn directly(
         return Err(Failure::usage(format!("{cause}, so there is no agent to detach or give a worktree"))
             .with_hint("Give the task as a prompt instead."));
     }
+    // Its calls would count as the person's, who may approve anything.
+    if options.team {
+        return Err(Failure::usage(format!("{cause}, so there is no agent to join the team"))
+            .with_hint("Give the task as a prompt instead, or use `ay loop --headless`."));
+    }
     if launch.log_file.is_some() || launch.event_log.is_some() || launch.record.is_some() {
         ui::note(&format!("{cause}, so Aye writes no logs"));
     }

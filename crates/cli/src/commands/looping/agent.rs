@@ -10,7 +10,7 @@ use aye_session::{hooks, seat};
 use aye_store::Home;
 
 use super::options::{Options, Pay};
-use crate::commands::launch::{check_variables, program};
+use crate::commands::launch::{check_team, check_variables, program};
 use crate::failure::Failure;
 use crate::ui;
 
@@ -106,6 +106,7 @@ pub fn seats(
         if let Some((what, hint)) = lacks {
             return Err(Failure::usage(format!("{} {what}", seat.cli)).with_hint(hint));
         }
+        check_team(&profile, &options.launch)?;
         let args = seat::args(seat, &profile, (given, first), options.headless);
         seat.gauges = hooks::gauges(&profile, &args, &std::env::current_dir()?, has_hooks, options.headless);
         if options.pay == Some(Pay::Subscription) {
