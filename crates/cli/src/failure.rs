@@ -61,6 +61,11 @@ impl Failure {
         Self::usage(error).with_hint(hint)
     }
 
+    pub fn in_one_line(&self) -> String {
+        let hint = self.hint.as_ref().map(|hint| format!(": {hint}")).unwrap_or_default();
+        aye_proto::text::one_line(&format!("{}{hint}", self.message))
+    }
+
     pub fn report(&self) -> i32 {
         ui::note(&self.message);
         self.hint.iter().for_each(|hint| ui::hint(hint));

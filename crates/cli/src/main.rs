@@ -17,8 +17,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, ask, attach, audit, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, mcp,
-    prune, read, report, restart, resume, send, set, skill, status, stop, todo, top, undo, wait, whoami,
+    answer, ask, attach, audit, crew, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls,
+    mcp, prune, read, report, restart, resume, send, set, skill, status, stop, todo, top, undo, wait, whoami,
 };
 use failure::Failure;
 
@@ -65,6 +65,7 @@ enum Command {
     Todo(todo::Args),
     Ask(ask::Ask),
     Answer(ask::Answer),
+    Crew(crew::Args),
     /// Serve the fleet, task and question commands as MCP tools, over stdio
     Mcp,
     /// Print a SKILL.md that teaches an agent the fleet, task and question commands
@@ -119,6 +120,7 @@ impl Command {
             Self::Todo(args) => todo::run(&args, home),
             Self::Ask(args) => ask::ask(&args, home),
             Self::Answer(args) => ask::answer(&args, home),
+            Self::Crew(args) => crew::run(&args, home),
             Self::Mcp => mcp::run(),
             Self::Skill => Ok(skill::run()),
             Self::Diff(args) => diff::run(&args, home),

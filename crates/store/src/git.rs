@@ -45,8 +45,19 @@ impl Git {
 
     /// Git that starts no hook or monitor, fetches nothing, and complains in English.
     pub fn inert(folder: &Path) -> Self {
-        Self::at(folder)
-            .set("core.hooksPath=/dev/null")
+        Self::at(folder).made_inert()
+    }
+
+    /// With the person's identity, or Aye's where `probe` finds that they have set none.
+    pub fn committing(self, probe: Self) -> Self {
+        match probe.run(&["var", "GIT_COMMITTER_IDENT"]) {
+            Ok(_) => self,
+            Err(_) => self.set("user.name=Aye").set("user.email=aye@localhost"),
+        }
+    }
+
+    pub fn made_inert(self) -> Self {
+        self.set("core.hooksPath=/dev/null")
             .set("core.fsmonitor=")
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_NO_LAZY_FETCH", "1")

@@ -1,5 +1,6 @@
 //! Aye's files: the settings, the registry of agents, their logs, worktrees and snapshots.
 
+pub mod crew;
 mod folder;
 mod git;
 mod home;

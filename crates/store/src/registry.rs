@@ -98,7 +98,7 @@ impl Home {
         files::append(&self.path().join("ended.lock")).map(drop)
     }
 
-    fn lock(&self, name: &str) -> io::Result<File> {
+    pub(crate) fn lock(&self, name: &str) -> io::Result<File> {
         files::create_private_folder(&self.live_folder())?;
         let path = self.path().join(name);
         // A lock needs no right to write, which a command inside the sandbox lacks.

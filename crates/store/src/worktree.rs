@@ -82,7 +82,7 @@ pub fn create(
     Ok((worktree, inside))
 }
 
-fn ignored_files(root: &Path, patterns: &[String]) -> Result<Vec<PathBuf>, WorktreeError> {
+pub(crate) fn ignored_files(root: &Path, patterns: &[String]) -> Result<Vec<PathBuf>, WorktreeError> {
     if patterns.is_empty() {
         return Ok(Vec::new());
     }

@@ -117,6 +117,25 @@ impl Turn<'_> {
         Ok(())
     }
 
+    /// For work that a crew has verified, had reviewed and merged. A gate that is a person's stays shut.
+    pub fn land(&mut self, id: TaskId, reviewer: &Party, note: String) -> Result<(), Refusal> {
+        let task = self.board.open(id)?;
+        let Some(last) = task.kind.steps().iter().find(|step| step.to == Stage::Done) else { return Ok(()) };
+        match last.gate.filter(|_| !last.needs_a_person() || task.check.is_some()) {
+            Some(gate) => self
+                .record(id, gate, reviewer.name.clone(), Proof { note: Some(note), link: None })?
+                .enter(Stage::Done),
+            None => self.change(id)?.enter(last.from),
+        }
+        self.hand(id, None)
+    }
+
+    pub fn leave_to_a_person(&mut self, id: TaskId, why: String) -> Result<(), Refusal> {
+        let (who, options) = (Party::person().name, Vec::new());
+        self.block(id, Some(Block::BlockedByHuman { who, question: Some(why), options, action_link: None }))?;
+        self.hand(id, None)
+    }
+
     fn record(
         &mut self,
         id: TaskId,

@@ -4,6 +4,7 @@
 
 mod board;
 pub mod checklist;
+pub mod crew;
 mod editing;
 mod gates;
 mod kind;

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -36,14 +36,17 @@ pub fn flaw(line: &str, may_be_written: bool) -> Option<String> {
 }
 
 pub fn run(line: &str, timeout: Duration) -> io::Result<Checked> {
+    finish(process::shell(line), timeout, drop)
+}
+
+/// `started` gets the process's id.
+pub fn finish(mut command: Command, timeout: Duration, started: impl FnOnce(u32)) -> io::Result<Checked> {
     // A server that the command leaves running would keep a pipe open for ever.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = process::shell(line)
-        .stdin(Stdio::null())
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?)
-        .spawn()?;
+    let mut child =
+        command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
     let (pid, (ended, end)) = (child.id(), mpsc::channel());
+    started(pid);
     std::thread::spawn(move || ended.send(child.wait()));
     let (status, how) = match end.recv_timeout(timeout).ok().transpose()? {
         Some(status) => (

@@ -28,12 +28,8 @@ impl Repository {
         Ok(self.git().output(&["check-ignore", "--quiet", "--", path], &[], &[0, 1])?.status.success())
     }
 
-    /// The person's identity, or Aye's where they have set none.
     fn committer(&self) -> Git {
-        match self.git().run(&["var", "GIT_COMMITTER_IDENT"]) {
-            Ok(_) => self.git(),
-            Err(_) => self.git().set("user.name=Aye").set("user.email=aye@localhost"),
-        }
+        self.git().committing(self.git())
     }
 
     /// The files that commits since `start` have changed.

@@ -66,6 +66,7 @@ pub fn describe(
     settings: &Settings,
     home: &Home,
 ) -> Result<(Launch, Ground), Failure> {
+    super::crew::refuse_inside_a_crew(home)?;
     check_variables(profile)?;
     check_team(profile, options)?;
     let allow_write: Vec<PathBuf> = options.allow_write.iter().map(|path| real(path)).collect();

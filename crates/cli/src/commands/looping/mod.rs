@@ -133,6 +133,9 @@ pub fn run(words: &[String], kind: Kind) -> Result<i32, Failure> {
     let (mut launch, _) = launch::describe(&found.profile, &options.launch, args, None, &settings, &home)?;
     launch.plan = Some(plan.into());
     agent::tell(&lines);
+    if options.dry_run {
+        return Ok(0);
+    }
     launch::in_a_holder(launch, &options.launch, None, &settings, &home)
 }
 

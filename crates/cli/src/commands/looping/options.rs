@@ -46,6 +46,9 @@ pub struct Options {
     /// Exit at the end even on a terminal
     #[arg(long)]
     pub exit_on_done: bool,
+    /// Check the options and say who would pay, but start nothing
+    #[arg(long)]
+    pub dry_run: bool,
     /// The status bar's colours: light, paper, sky, mint, rose or dark
     #[arg(long, value_name = "NAME", value_parser = read::theme)]
     pub theme: Option<String>,

@@ -1,0 +1,191 @@
+//! How a crew takes one task from work through checks to its branch, and what its agents are told.
+//!
+//! Each phase can be done twice without harm, so a crew that was killed goes on from the one it was in.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Party, Task};
+
+const APPROVED: &str = "APPROVED";
+const REJECTED: &str = "REJECTED";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "phase", rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Work,
+    /// From here on one commit is judged, whatever becomes of the worktree.
+    Verify {
+        commit: String,
+    },
+    Review {
+        commit: String,
+    },
+    Merge {
+        commit: String,
+        reviewer: Party,
+    },
+    Merged {
+        reviewer: Party,
+    },
+    GivenUp,
+}
+
+/// How a phase ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Worked {
+        commit: String,
+    },
+    /// The agent ended before its turn did.
+    Died(String),
+    /// The crew stopped the agent, which is no fault of the task's.
+    Stopped,
+    Passed,
+    Failed(String),
+    Replied {
+        reviewer: Party,
+        said: String,
+    },
+    Conflict(Vec<String>),
+    /// Aye itself could not go on, and another attempt would not help.
+    Broke(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    /// A few words, for the report.
+    pub what: String,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub phase: Phase,
+    /// How many of its agents have ended, which numbers the next one.
+    pub jobs: u32,
+    /// Since a person last looked at it.
+    pub failures: u32,
+    pub failed_reviews: u32,
+    pub setbacks: Vec<Setback>,
+    /// The files that its latest worker was given with conflict markers.
+    pub conflicts: Vec<String>,
+    /// The task list knows how it ended, so the crew has the task again only if a person gave it back.
+    pub is_handed_over: bool,
+}
+
+impl Progress {
+    /// Which of `seats` CLIs has the next job of the crew's task number `place`. A setback moves the work on to
+    /// the next one, and where there are two, no CLI reviews its own work.
+    pub fn seat(&self, place: usize, seats: usize) -> usize {
+        let others = self.failed_reviews as usize % seats.saturating_sub(1).max(1);
+        let step = if matches!(self.phase, Phase::Review { .. }) { 1 + others } else { 0 };
+        (place + self.failures as usize + step) % seats
+    }
+
+    /// For a task that a person has unblocked or reopened.
+    pub fn begin_again(&mut self) {
+        (self.phase, self.failures, self.failed_reviews, self.is_handed_over) = (Phase::Work, 0, 0, false);
+    }
+
+    pub fn advance(&mut self, outcome: Outcome, attempts: u32) {
+        let phase = std::mem::take(&mut self.phase);
+        self.jobs += u32::from(matches!(phase, Phase::Work | Phase::Review { .. }));
+        let mut setback =
+            |what: &str, detail: String| self.setbacks.push(Setback { what: what.into(), detail });
+        self.phase = match (phase, outcome) {
+            (phase @ (Phase::Merged { .. } | Phase::GivenUp), _) | (phase, Outcome::Stopped) => phase,
+            (_, Outcome::Broke(why)) => {
+                setback("an error", why);
+                Phase::GivenUp
+            }
+            (Phase::Work, Outcome::Worked { commit }) => Phase::Verify { commit },
+            (Phase::Verify { commit }, Outcome::Passed) => Phase::Review { commit },
+            (Phase::Review { commit }, Outcome::Replied { reviewer, said })
+                if verdict(&said) == Some(true) =>
+            {
+                Phase::Merge { commit, reviewer }
+            }
+            (Phase::Merge { reviewer, .. }, Outcome::Passed) => Phase::Merged { reviewer },
+            (phase @ Phase::Review { .. }, Outcome::Died(said) | Outcome::Replied { said, .. })
+                if verdict(&said).is_none() =>
+            {
+                self.failed_reviews += 1;
+                setback("a review with no verdict", said);
+                if self.failed_reviews < attempts { phase } else { Phase::GivenUp }
+            }
+            (phase, outcome) => {
+                match outcome {
+                    Outcome::Replied { said, .. } => setback("a rejection", said),
+                    Outcome::Conflict(files) => setback("a merge conflict", files.join(", ")),
+                    Outcome::Died(why) => setback("a worker that died", why),
+                    Outcome::Failed(report) if matches!(phase, Phase::Merge { .. }) => {
+                        setback("a failed verification after the merge", report);
+                    }
+                    Outcome::Failed(report) => setback("a failed verification", report),
+                    _ => {}
+                }
+                self.failures += 1;
+                if self.failures < attempts { Phase::Work } else { Phase::GivenUp }
+            }
+        };
+    }
+}
+
+/// The last line that is a verdict and nothing else. A sentence that holds the word is none.
+fn verdict(said: &str) -> Option<bool> {
+    said.lines().rev().find_map(|line| {
+        let word = line.trim_matches(|c: char| !c.is_alphanumeric() && c != '?');
+        [(APPROVED, true), (REJECTED, false)]
+            .into_iter()
+            .find(|(it, _)| it.eq_ignore_ascii_case(word))
+            .map(|it| it.1)
+    })
+}
+
+fn describe(task: &Task) -> String {
+    let mut text = format!("Task {}: {}\n", task.id, task.summary);
+    let answers =
+        task.evidence.iter().filter(|it| it.gate == "human-replied").filter_map(|it| it.note.as_ref());
+    let parts = task
+        .description
+        .iter()
+        .map(|it| ("", it))
+        .chain(task.criteria.iter().map(|it| ("It is done when: ", it)));
+    for (lead, words) in parts.chain(answers.map(|it| ("Your user has added: ", it))) {
+        let _ = write!(text, "\n{lead}{words}\n");
+    }
+    text
+}
+
+/// `conflicts` are the files that have conflict markers now.
+pub fn work_prompt(task: &Task, progress: &Progress, checks: &[String], conflicts: &[String]) -> String {
+    let mut text = format!("You work in a crew, in a git worktree of your own.\n\n{}", describe(task));
+    if progress.jobs > 0 {
+        text += "\nAn earlier agent began this task. Its work is here, and `git log` shows it. Go on from there.\n";
+    }
+    if let Some(Setback { what, detail }) = progress.setbacks.last() {
+        let _ = write!(text, "\nThe last attempt ended in {what}:\n{detail}\n");
+    }
+    if !conflicts.is_empty() {
+        let files = conflicts.join(", ");
+        let _ = write!(text, "\nThe crew's branch was merged in. Resolve the conflict markers in: {files}\n");
+    }
+    let checks = checks.join("` and `");
+    text + &format!(
+        "\nWhen your turn ends, your files are committed, `{checks}` must pass, and another agent reviews them. \
+         Stay on this branch, push nothing, and leave the task's state to the crew."
+    )
+}
+
+pub fn review_prompt(task: &Task, base: &str, commit: &str) -> String {
+    format!(
+        "Review another agent's work on this task. Change no file.\n\n{}\n\
+         `git diff {base}...{commit}` shows the work, and the crew's checks pass on it. Judge whether it does \
+         what the task asks, and whether it weakens any test. Give your reasons, and end your reply with a \
+         line that holds one word, {APPROVED} or {REJECTED}, and nothing else.",
+        describe(task)
+    )
+}
