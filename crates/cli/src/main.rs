@@ -4,6 +4,7 @@ mod commands;
 mod failure;
 mod fleet;
 mod names;
+mod relay;
 mod snapshots;
 mod table;
 mod team;
@@ -17,13 +18,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, ask, attach, audit, crew, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls,
-    mcp, prune, read, report, restart, resume, send, set, skill, status, stop, todo, top, undo, wait, whoami,
+    answer, attach, audit, crew, mcp, skill, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, prune,
+    read, report, restart, resume, send, set, status, stop, top, undo, wait, whoami,
 };
 use failure::Failure;
 
 /// Aye runs these itself, under whatever name its file has.
-const INTERNAL: [&str; 7] = ["hold", "hook", "gate", "errand", "mcp", "--version", "-V"];
+const INTERNAL: [&str; 8] = ["hold", "hook", "gate", "errand", "relay", "mcp", "--version", "-V"];
 const ABOUT: &str = "Aye: autopilot for coding agents";
 const USAGE: &str = "ay <CLI> [OPTIONS] [the CLI's own arguments] [-- PROMPT...]
        ay <COMMAND>";
@@ -62,9 +63,8 @@ enum Command {
     Attach(attach::Args),
     Approve(answer::Approve),
     Deny(answer::Deny),
-    Todo(todo::Args),
-    Ask(ask::Ask),
-    Answer(ask::Answer),
+    #[command(flatten)]
+    Task(relay::TaskCommand),
     Crew(crew::Args),
     /// Serve the fleet, task and question commands as MCP tools, over stdio
     Mcp,
@@ -94,6 +94,8 @@ enum Command {
     },
     #[command(hide = true)]
     Errand,
+    #[command(hide = true)]
+    Relay(relay::Errand),
 }
 
 /// A loop parts its own words, since some are the CLI's.
@@ -117,9 +119,7 @@ impl Command {
             Self::Attach(args) => attach::run(&args, home),
             Self::Approve(args) => answer::approve(&args, home),
             Self::Deny(args) => answer::deny(&args, home),
-            Self::Todo(args) => todo::run(&args, home),
-            Self::Ask(args) => ask::ask(&args, home),
-            Self::Answer(args) => ask::answer(&args, home),
+            Self::Task(command) => command.run(home),
             Self::Crew(args) => crew::run(&args, home),
             Self::Mcp => mcp::run(),
             Self::Skill => Ok(skill::run()),
@@ -140,6 +140,7 @@ impl Command {
             Self::Gate(args) => Ok(gate::run(&args)),
             Self::Hold { inside } => Ok(aye_session::holder::run(aye_guard::judge, inside).map(|()| 0)?),
             Self::Errand => Ok(aye_session::errand::run().map(|()| 0)?),
+            Self::Relay(errand) => errand.run(home),
         }
     }
 }

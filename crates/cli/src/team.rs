@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use aye_proto::wire::{Message, ToHolder};
@@ -14,10 +15,12 @@ use aye_tasks::{Board, Liveness, Party, Refusal, Task, Turn};
 use crate::failure::Failure;
 use crate::{fleet, ui};
 
+pub const OUTSIDE: &str = "Run the command outside the sandbox, as with escalated permissions.";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Use the list of the project in this folder
-    #[arg(long, global = true, value_name = "FOLDER", env = "AYE_TODO_ROOT", display_order = 900)]
+    #[arg(long, global = true, value_name = "FOLDER", env = TaskList::ROOT_VARIABLE, display_order = 900)]
     pub root: Option<PathBuf>,
     /// Print JSON
     #[arg(long, global = true, display_order = 901)]
@@ -25,12 +28,24 @@ pub struct Options {
     /// `json` is the same as --json
     #[arg(long, global = true, value_parser = ["table", "json"], ignore_case = true, display_order = 902)]
     format: Option<String>,
+    /// Set in an errand that acts for a command in a sandbox: the text, the file or the check's outcome
+    /// that the command got there.
+    #[arg(skip)]
+    pub brought: Option<String>,
 }
 
 impl Options {
     pub fn wants_json(&self) -> bool {
         self.json || self.format.as_ref().is_some_and(|it| it.eq_ignore_ascii_case("json"))
     }
+}
+
+pub fn real_root(root: Option<&PathBuf>) -> Result<PathBuf, Failure> {
+    let root = root.cloned().unwrap_or_else(|| ".".into());
+    root.canonicalize().ok().filter(|it| it.is_dir()).ok_or_else(|| {
+        Failure::usage(format!("{} is not a folder", root.display()))
+            .with_hint("Give --root a project's folder.")
+    })
 }
 
 pub struct Team<'a> {
@@ -44,11 +59,7 @@ pub struct Team<'a> {
 
 impl<'a> Team<'a> {
     pub fn at(root: Option<&PathBuf>, home: &'a Home) -> Result<Self, Failure> {
-        let root = root.cloned().unwrap_or_else(|| ".".into());
-        let root = root.canonicalize().ok().filter(|it| it.is_dir()).ok_or_else(|| {
-            Failure::usage(format!("{} is not a folder", root.display()))
-                .with_hint("Give --root a project's folder.")
-        })?;
+        let root = real_root(root)?;
         let caller = match Caller::of_this_process(home) {
             Caller::Person => Party::person(),
             Caller::Agent { id, .. } if let Some(agent) = home.agent(&id) => Party::from(&agent),
@@ -160,6 +171,11 @@ impl From<TaskListError> for Failure {
     fn from(error: TaskListError) -> Self {
         match error {
             TaskListError::Refused(refusal) => refusal.into(),
+            TaskListError::Io { error: ref cause, .. }
+                if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) =>
+            {
+                Self::new(error).with_hint(format!("A sandbox, such as Codex's, may forbid it. {OUTSIDE}"))
+            }
             TaskListError::Io { .. } | TaskListError::Newer { .. } => Self::new(error),
         }
     }

@@ -25,6 +25,12 @@ pub fn raw(bytes: &[u8]) {
     note_outcome(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()));
 }
 
+/// What another process of Aye's printed for this one.
+pub fn relayed(stdout: &str, stderr: &str) {
+    note_outcome(write!(anstream::stdout(), "{stdout}"));
+    let _ = write!(anstream::stderr(), "{stderr}");
+}
+
 fn note_outcome(written: io::Result<()>) {
     match written {
         // A reader that has closed its pipe has what it wanted.

@@ -25,12 +25,16 @@ impl Caller {
         }
         let named = |pid: &u32| home.agent(&AgentId::try_from(tree::variable(*pid, AGENT_VARIABLE)?).ok()?);
         let claims: Vec<(u32, Record)> = lineage.iter().filter_map(|pid| Some((*pid, named(pid)?))).collect();
-        let by_holder = claims.iter().find(|(pid, agent)| agent.holder_pid == *pid);
-        // Only Linux hands orphans to the holder, and only while that lives.
-        let by_variable = || claims.iter().find(|(_, agent)| agent.exit_status.is_none());
+        let by_holder = claims.iter().find(|(pid, agent)| agent.holder_pid == *pid).map(|(_, it)| it.clone());
+        // Aye's sandbox hides the holder's variables from what runs inside.
+        let by_hidden_holder = || by_descent(lineage, home.living()).filter(|agent| agent.confined);
+        // Only Linux hands orphans to the holder, and only while that lives. A command can change its own
+        // variables, so the claim of its farthest ancestor counts.
+        let by_variable = || claims.into_iter().map(|(_, it)| it).rfind(|it| it.exit_status.is_none());
         by_holder
+            .or_else(by_hidden_holder)
             .or_else(by_variable)
-            .map_or(Self::Person, |(_, agent)| Self::Agent { id: agent.id.clone(), confined: agent.confined })
+            .map_or(Self::Person, |agent| Self::Agent { id: agent.id, confined: agent.confined })
     }
 
     pub fn of_this_process(home: &Home) -> Self {
@@ -40,4 +44,15 @@ impl Caller {
     pub fn is_confined(&self) -> bool {
         matches!(self, Self::Agent { confined: true, .. } | Self::Unknown)
     }
+}
+
+/// The agent of the nearest holder in `lineage`.
+pub(crate) fn by_descent(lineage: &[u32], living: Vec<Record>) -> Option<Record> {
+    let distance = |agent: &Record| lineage.iter().position(|pid| *pid == agent.holder_pid);
+    living.into_iter().filter(|agent| distance(agent).is_some()).min_by_key(distance)
+}
+
+/// It is not from inside a sandbox with process ids of its own.
+pub(crate) fn holder_is_in_sight(agent: &Record) -> bool {
+    tree::variable(agent.holder_pid, AGENT_VARIABLE).is_some_and(|id| id == agent.id.as_str())
 }

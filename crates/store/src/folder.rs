@@ -42,6 +42,10 @@ impl AgentFolder {
         self.run().join("pipe")
     }
 
+    pub fn door(&self) -> PathBuf {
+        self.run().join("door")
+    }
+
     pub(crate) fn record(&self) -> PathBuf {
         self.0.join("record.json")
     }

@@ -27,6 +27,10 @@ mod table;
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), path = "sandbox/none.rs")]
 pub mod sandbox;
 
+#[cfg_attr(target_os = "linux", path = "door/procfs.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "door/none.rs")]
+pub mod door;
+
 pub mod tree;
 
 /// A program to run, and how its environment differs from this process's.

@@ -26,7 +26,7 @@ pub struct Ask {
     agent: String,
     /// The question, or - to read it from stdin
     #[arg(required = true)]
-    question: Vec<String>,
+    pub question: Vec<String>,
     /// Wait for the answer, and print it
     #[arg(short, long)]
     wait: bool,
@@ -40,23 +40,27 @@ pub struct Ask {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 }
 
 /// Answer a question on the task list, which closes it and tells the asker
 #[derive(clap::Args)]
 pub struct Answer {
     /// The question's id, such as T4
-    id: TaskId,
+    pub id: TaskId,
     /// The answer, or - to read it from stdin
     #[arg(required = true)]
-    text: Vec<String>,
+    pub text: Vec<String>,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 }
 
-fn text_of(words: &[String]) -> Result<String, Failure> {
-    if words == ["-"] { prompt::read_stdin() } else { Ok(words.join(" ")) }
+pub fn text_of(words: &[String], options: &Options) -> Result<String, Failure> {
+    match &options.brought {
+        Some(text) => Ok(text.clone()),
+        None if words == ["-"] => prompt::read_stdin(),
+        None => Ok(words.join(" ")),
+    }
 }
 
 /// Held by an `ask --wait`, which takes the answer in place of a message.
@@ -70,7 +74,7 @@ fn answer_of(task: &Task) -> Option<&str> {
 
 pub fn ask(args: &Ask, home: &Home) -> Result<i32, Failure> {
     let team = &Team::at(args.options.root.as_ref(), home)?;
-    let (agent, question) = (fleet::find(home, &args.agent)?, text_of(&args.question)?);
+    let (agent, question) = (fleet::find(home, &args.agent)?, text_of(&args.question, &args.options)?);
     let whom = Party::from(&agent);
     if whom.is(&team.caller) && team.caller.agent.is_some() {
         return Err(Failure::usage(format!("{} is the agent that runs this command", whom.name))
@@ -157,7 +161,7 @@ fn report(task: &Task, board: &Board, unanswered: Ending, team: &Team, args: &As
 
 pub fn answer(args: &Answer, home: &Home) -> Result<i32, Failure> {
     let (team, id) = (&Team::at(args.options.root.as_ref(), home)?, args.id);
-    let text = text_of(&args.text)?;
+    let text = text_of(&args.text, &args.options)?;
     let is_awaited = || files::open_and_probe(&waiter(team, id)).is_ok_and(|(_, is_held)| is_held);
     let (is_awaited, board) = team.change(|turn| turn.answer(id, &text).map(|()| is_awaited()))?;
     let task = board.get(id)?;

@@ -13,6 +13,7 @@ mod real_clis;
 mod report;
 mod safety;
 mod scripts;
+mod task_sandboxes;
 mod terminal;
 mod undo;
 

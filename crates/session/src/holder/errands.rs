@@ -1,7 +1,8 @@
 //! Starts errands and collects their answers, so that the holder never waits for git or a check.
 
 use std::collections::HashMap;
-use std::process::Stdio;
+use std::io;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use aye_cruise::Input;
@@ -23,6 +24,8 @@ pub enum Purpose {
     Prepare,
     Assess,
     Call,
+    /// It answers a knock on the door, and has nothing to tell the holder.
+    Relay,
 }
 
 struct Running {
@@ -46,6 +49,10 @@ impl Errands {
 
     pub fn pid_of(&self, purpose: Purpose) -> Option<u32> {
         self.running.values().find(|errand| errand.purpose == purpose).map(|errand| errand.pid)
+    }
+
+    pub fn count(&self, purpose: Purpose) -> usize {
+        self.running.values().filter(|errand| errand.purpose == purpose).count()
     }
 
     pub fn pids(&self) -> impl Iterator<Item = u32> {
@@ -73,25 +80,30 @@ impl Holder<'_> {
         let mut command =
             sandbox::command(&self.launcher.own_program, confinement.map(|it| &it.writable[..]));
         command.envs(confinement.and_then(|it| it.temporary.as_ref()).map(|folder| ("TMPDIR", folder)));
-        match process::piped(command.arg("errand").current_dir(&self.protection.folder).stderr(Stdio::null()))
-        {
-            Ok((pid, stream)) => {
-                let token = self.reactor.add(stream);
-                self.reactor.write(
-                    token,
-                    format!("{}\n", serde_json::to_string(errand).unwrap_or_default()).as_bytes(),
-                );
-                let deadline = (purpose == Purpose::Snapshot).then(|| now + SNAPSHOT_PATIENCE);
-                self.errands
-                    .running
-                    .insert(token, Running { purpose, pid, unfinished_line: Vec::new(), deadline });
-            }
+        command.arg("errand").current_dir(&self.protection.folder).stderr(Stdio::null());
+        let deadline = (purpose == Purpose::Snapshot).then(|| now + SNAPSHOT_PATIENCE);
+        match self.start_errand(&mut command, purpose, deadline) {
+            Ok(token) => self
+                .reactor
+                .write(token, format!("{}\n", serde_json::to_string(errand).unwrap_or_default()).as_bytes()),
             Err(error) => self.errand_done(
                 purpose,
                 Err(format!("cannot run {}: {error}", self.launcher.own_program.display())),
                 now,
             ),
         }
+    }
+
+    pub(super) fn start_errand(
+        &mut self,
+        command: &mut Command,
+        purpose: Purpose,
+        deadline: Option<Instant>,
+    ) -> io::Result<Token> {
+        let (pid, stream) = process::piped(command)?;
+        let token = self.reactor.add(stream);
+        self.errands.running.insert(token, Running { purpose, pid, unfinished_line: Vec::new(), deadline });
+        Ok(token)
     }
 
     pub(super) fn errand_says(&mut self, token: Token, bytes: &[u8], now: Instant) {
@@ -148,6 +160,7 @@ impl Holder<'_> {
                 self.cruise.tell(Input::Assessed(typed(outcome)), now);
             }
             Purpose::Call => self.call_ended(typed(outcome), now),
+            Purpose::Relay => {}
         }
     }
 }

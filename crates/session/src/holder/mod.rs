@@ -1,13 +1,14 @@
 //! The detached process that an agent lives in. It carries events to the pilot and its actions back.
 //!
 //! This file is the event loop. `lifecycle` starts and stops the agent's processes, `terminals`,
-//! `requests` and `pipe` serve the clients, and `actions` does what the pilot says. `guarding`, `nested`
-//! and `errands` keep the agent within its bounds, and `cruising` keeps it at work.
+//! `requests`, `pipe` and `door` serve the clients, and `actions` does what the pilot says. `guarding`,
+//! `nested` and `errands` keep the agent within its bounds, and `cruising` keeps it at work.
 
 mod actions;
 mod calls;
 mod cruising;
 mod display;
+mod door;
 mod errands;
 mod guarding;
 mod launcher;
@@ -41,6 +42,7 @@ use aye_sys::reactor::Reactor;
 use aye_sys::{Token, Wake};
 
 use cruising::Cruise;
+use door::Door;
 use errands::Errands;
 pub use guarding::Judge;
 use guarding::Protection;
@@ -85,6 +87,7 @@ struct Holder<'a> {
     detaching: Option<Token>,
     abandoned: bool,
     pipe: Pipe,
+    door: Option<Door>,
     requests: Requests,
 
     logs: Logs,
@@ -143,6 +146,9 @@ impl Holder<'_> {
             Wake::Data(token, count) if token == self.agent => self.output(&buffer[..count], now),
             Wake::Data(token, count) if Some(token) == self.pipe.token => {
                 self.pipe.take(&buffer[..count], now)
+            }
+            Wake::Data(token, count) if self.door.as_ref().is_some_and(|door| door.token == token) => {
+                self.knocked(&buffer[..count])
             }
             Wake::Data(token, count) if let Some(index) = device(token) => {
                 self.keys(index, &buffer[..count], now)

@@ -121,6 +121,7 @@ impl<'a> Holder<'a> {
             detaching: (*client == Client::Detached).then_some(token),
             abandoned: false,
             pipe: Default::default(),
+            door: None,
             requests: Default::default(),
             logs: Logs::open(&launch, size, now)?,
             records: None,
@@ -179,6 +180,7 @@ impl<'a> Holder<'a> {
             });
             return Err(EntryError::Unprotected(why));
         }
+        holder.open_door();
         for ticket in holder.records.as_ref().map(|it| it.folder.left_in_the_queue()).unwrap_or_default() {
             holder.undelivered(ticket, "the holder was killed before it saw the message arrive".into(), now);
         }

@@ -75,6 +75,8 @@ pub struct TaskList {
 }
 
 impl TaskList {
+    pub const ROOT_VARIABLE: &str = "AYE_TODO_ROOT";
+
     /// `start` is any folder of the project, by its real path.
     pub fn of(start: &Path) -> Self {
         Self { folder: place::folder_for(start) }

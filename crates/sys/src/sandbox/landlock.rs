@@ -47,16 +47,22 @@ fn ruleset(writable: &[PathBuf]) -> io::Result<OwnedFd> {
 pub fn command(program: impl AsRef<OsStr>, writable: Option<&[PathBuf]>) -> Command {
     let mut command = Command::new(program);
     let Some(rules) = writable.map(ruleset) else { return command };
-    let confine = move || {
-        let rules = rules.as_ref().map_err(|_| io::Error::from_raw_os_error(libc::ENOSYS))?;
-        // SAFETY: both calls take only numbers, and `rules` is open.
-        let failed = unsafe {
-            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
-                || libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) != 0
-        };
-        if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
-    };
+    let confine = move || restrict(rules.as_ref().map_err(|_| io::Error::from_raw_os_error(libc::ENOSYS))?);
     // SAFETY: the closure makes only system calls that are safe between fork and exec.
     unsafe { command.pre_exec(confine) };
     command
+}
+
+/// Confines this thread, and all that it starts.
+pub(crate) fn enter(writable: &[PathBuf]) -> io::Result<()> {
+    restrict(&ruleset(writable)?)
+}
+
+fn restrict(rules: &OwnedFd) -> io::Result<()> {
+    // SAFETY: both calls take only numbers, and `rules` is open.
+    let failed = unsafe {
+        libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
+            || libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) != 0
+    };
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

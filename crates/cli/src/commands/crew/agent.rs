@@ -11,6 +11,7 @@ use aye_store::crew::Crew;
 use aye_store::{Home, RunLog};
 
 use crate::failure::Failure;
+use crate::names::AS_AY;
 use crate::ui;
 
 /// `seat` is a CLI, with `:MODEL` or without.
@@ -28,7 +29,7 @@ fn launch(
     let cost = orders.max_cost.map(|limit| (limit - cost.unwrap_or(0.0)).max(0.01));
     let tokens = orders.max_tokens.map(|limit| limit.saturating_sub(tokens.unwrap_or(0)).max(1));
     command
-        .args(["loop", &format!("--agent={}", cli.trim()), "--command=-", "--loops=1", "--exit-on-done"])
+        .args([AS_AY, "loop", &format!("--agent={}", cli.trim()), "--command=-", "--loops=1", "--exit-on-done"])
         .args(model.map(|model| format!("--model={model}")))
         .args(cost.map(|cost| format!("--max-cost={cost}")))
         .args(tokens.map(|tokens| format!("--max-tokens={tokens}")))

@@ -23,8 +23,26 @@ pub use json::Shown;
 
 const MAX_CHECKLIST: u64 = 16 << 20;
 
+pub fn only_reads(args: &Args) -> bool {
+    matches!(args.verb, Verb::Ls(_) | Verb::Get { .. } | Verb::Tree { .. } | Verb::Digest)
+}
+
+/// What an errand may not read or run for a command in a sandbox. It comes back as `Options::brought`.
+pub fn gather(args: &Args, home: &Home) -> Result<Option<String>, Failure> {
+    match &args.verb {
+        Verb::Import { file, .. } => read_checklist(file).map(Some),
+        Verb::Verify { id, gate, timeout } => {
+            let ran =
+                verify::run(*id, gate.as_deref(), *timeout, &Team::at(args.options.root.as_ref(), home)?)?;
+            serde_json::to_string(&ran).map(Some).map_err(Failure::new)
+        }
+        _ => Ok(None),
+    }
+}
+
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     let (team, as_json) = (&Team::at(args.options.root.as_ref(), home)?, args.options.wants_json());
+    let brought = args.options.brought.as_deref();
     let show = |board: &Board, id: TaskId, words: fn(&Task, &Board, &Team) -> String| {
         let task = board.get(id)?;
         if as_json {
@@ -44,7 +62,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
             let (id, board) = team.change(|turn| turn.create(draft))?;
             show(&board, id, |task, _, _| task.id.to_string())
         }
-        Verb::Import { file, new } => import(file, &draft(new, None, None, team)?, team, as_json),
+        Verb::Import { file, new } => import(file, brought, &draft(new, None, None, team)?, team, as_json),
         Verb::Ls(filter) => {
             let board = team.read()?;
             Ok(list(&filtered(&board, filter, team), &board, team, as_json))
@@ -79,7 +97,11 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
             change(id, &|turn, id| turn.approve(id, gate, signed.clone(), proof.clone()))
         }
         Verb::Verify { id, gate, timeout } => {
-            let (board, failure) = verify::run(*id, gate.as_deref(), *timeout, team)?;
+            let ran = match brought {
+                Some(ran) => serde_json::from_str(ran).map_err(Failure::new)?,
+                None => verify::run(*id, gate.as_deref(), *timeout, team)?,
+            };
+            let (board, failure) = verify::record(ran, team)?;
             show(&board, *id, text::brief)?;
             failure.map_or(Ok(status::DONE), Err)
         }
@@ -161,19 +183,33 @@ fn list(tasks: &[&Task], board: &Board, team: &Team, as_json: bool) -> i32 {
     status::DONE
 }
 
-fn import(file: &Path, like: &Draft, team: &Team, as_json: bool) -> Result<i32, Failure> {
-    let refuse = |why: String| Failure::usage(format!("cannot import {}: {why}", file.display()));
+fn cannot_import(file: &Path, why: String) -> Failure {
+    Failure::usage(format!("cannot import {}: {why}", file.display()))
+}
+
+fn read_checklist(file: &Path) -> Result<String, Failure> {
+    let refuse = |why| cannot_import(file, why);
     let markdown = File::open(file).and_then(|it| io::read_to_string(it.take(MAX_CHECKLIST + 1)));
     let markdown =
         markdown.map_err(|error| refuse(error.to_string()).with_hint("It must be a text file in UTF-8."))?;
     if markdown.len() as u64 > MAX_CHECKLIST {
         return Err(refuse("it is over the limit of 16 MiB".into()).with_hint("Split it."));
     }
+    Ok(markdown)
+}
+
+fn import(
+    file: &Path,
+    brought: Option<&str>,
+    like: &Draft,
+    team: &Team,
+    as_json: bool,
+) -> Result<i32, Failure> {
+    let markdown = brought.map_or_else(|| read_checklist(file), |text| Ok(text.into()))?;
     let items = checklist::read(&markdown);
     if items.is_empty() {
-        return Err(
-            refuse("it has no checkboxes".into()).with_hint("Write each task as `- [ ] summary`, in UTF-8.")
-        );
+        return Err(cannot_import(file, "it has no checkboxes".into())
+            .with_hint("Write each task as `- [ ] summary`, in UTF-8."));
     }
     let (ids, board) = team.change(|turn| turn.import(&items, like))?;
     let added: Vec<&Task> = ids.iter().filter_map(|id| board.get(*id).ok()).collect();

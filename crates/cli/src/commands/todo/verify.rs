@@ -5,7 +5,8 @@ use std::time::Duration;
 use aye_proto::guard::{Act, Ruling};
 use aye_session::errand::{check, flaw};
 use aye_store::Settings;
-use aye_tasks::{Board, Edit, Refusal, TaskId};
+use aye_tasks::{Board, Edit, Refusal, Task, TaskId};
+use serde::{Deserialize, Serialize};
 
 use crate::commands::guard::checked_ground;
 use crate::failure::Failure;
@@ -19,13 +20,14 @@ pub fn checked(edit: Edit) -> Result<Edit, Failure> {
     }
 }
 
-/// Also gives the command's failure, if it failed.
-pub fn run(
-    id: TaskId,
-    gate: Option<&str>,
-    timeout: Duration,
-    team: &Team,
-) -> Result<(Board, Option<Failure>), Failure> {
+#[derive(Serialize, Deserialize)]
+pub struct Ran {
+    task: Task,
+    passed: bool,
+    report: String,
+}
+
+pub fn run(id: TaskId, gate: Option<&str>, timeout: Duration, team: &Team) -> Result<Ran, Failure> {
     let task = team.read()?.open(id)?.clone();
     let command = task.due_check()?;
     if gate
@@ -47,7 +49,11 @@ pub fn run(
     ui::note(&format!("running `{command}` in {}", folder.display()));
     std::env::set_current_dir(folder)?;
     let ran = check::run(command, timeout)?;
-    let report = ran.report(command);
-    let ((), board) = team.change(|turn| turn.verify(&task, ran.passed(), report.clone()))?;
-    Ok((board, (!ran.passed()).then(|| Failure::new(report))))
+    Ok(Ran { passed: ran.passed(), report: ran.report(command), task })
+}
+
+/// Also gives the command's failure, if it failed.
+pub fn record(Ran { task, passed, report }: Ran, team: &Team) -> Result<(Board, Option<Failure>), Failure> {
+    let ((), board) = team.change(|turn| turn.verify(&task, passed, report.clone()))?;
+    Ok((board, (!passed).then(|| Failure::new(report))))
 }
