@@ -6,6 +6,7 @@ mod fleet;
 mod names;
 mod relay;
 mod snapshots;
+mod spawning;
 mod table;
 mod team;
 mod ui;
@@ -18,8 +19,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, attach, audit, crew, mcp, skill, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, prune,
-    read, report, restart, resume, send, set, status, stop, top, undo, wait, whoami,
+    answer, attach, audit, crew, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, mcp,
+    prune, read, report, restart, resume, send, set, skill, status, stop, top, undo, wait, whoami,
 };
 use failure::Failure;
 
@@ -192,4 +193,9 @@ fn command_names() -> Vec<String> {
         .filter(|it| !it.is_hide_set())
         .map(|it| it.get_name().to_owned())
         .collect()
+}
+
+#[test]
+fn the_command_line_is_sound() {
+    Ay::command().debug_assert();
 }

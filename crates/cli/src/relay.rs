@@ -13,8 +13,8 @@ use clap::Parser;
 
 use crate::commands::{ask, todo};
 use crate::failure::Failure;
-use crate::team::{self, Options, Team};
 use crate::names::AS_AY;
+use crate::team::{self, Options, Team};
 use crate::ui;
 
 #[derive(clap::Subcommand)]
@@ -37,7 +37,8 @@ impl TaskCommand {
             return self.run_here(home);
         }
         let root = team::real_root(self.options().root.as_ref())?;
-        let request = Request { words: std::env::args().skip(1).skip_while(|word| word == AS_AY).collect(), root };
+        let request =
+            Request { words: std::env::args().skip(1).skip_while(|word| word == AS_AY).collect(), root };
         let Some(accepted) = relay::offer(&request, home)? else { return self.run_here(home) };
         let outcome = accepted.run(self.gather(home)?.as_deref())?;
         ui::relayed(&outcome.stdout, &outcome.stderr);

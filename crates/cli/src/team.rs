@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use aye_proto::wire::{Message, ToHolder};
+use aye_proto::wire::{Message, News, ToHolder};
 use aye_proto::{AgentId, Record, State, status};
-use aye_session::identity::Caller;
+use aye_session::identity::{self, Caller};
+use aye_session::remote::RemoteError;
 use aye_store::Home;
 use aye_store::task_list::{Contents, TaskList, TaskListError};
-use aye_tasks::{Board, Liveness, Party, Refusal, Task, Turn};
+use aye_tasks::{Board, Liveness, Party, Refusal, Task, TaskId, Turn};
 
 use crate::failure::Failure;
 use crate::{fleet, ui};
@@ -54,20 +55,38 @@ pub struct Team<'a> {
     /// The folder that the list was found from.
     pub root: PathBuf,
     pub caller: Party,
+    is_confined: bool,
     liveness: RefCell<HashMap<AgentId, Liveness>>,
 }
 
 impl<'a> Team<'a> {
     pub fn at(root: Option<&PathBuf>, home: &'a Home) -> Result<Self, Failure> {
         let root = real_root(root)?;
-        let caller = match Caller::of_this_process(home) {
+        let caller = Caller::of_this_process(home);
+        let is_confined = caller.is_confined();
+        let caller = match caller {
             Caller::Person => Party::person(),
             Caller::Agent { id, .. } if let Some(agent) = home.agent(&id) => Party::from(&agent),
             Caller::Agent { .. } | Caller::Unknown => {
                 return Err(Failure::new("cannot tell who runs this command"));
             }
         };
-        Ok(Self { home, list: TaskList::of(&root), root, caller, liveness: RefCell::default() })
+        let team =
+            Self { home, list: TaskList::of(&root), root, caller, is_confined, liveness: RefCell::default() };
+        match identity::of_another_home(home).find(|agent| team.concerns(agent)) {
+            Some(agent) => Err(Failure::new(format!(
+                "this command runs inside the agent {}, but with another folder as Aye's own",
+                agent.label()
+            ))
+            .with_hint("Leave HOME and AYE_HOME as the agent got them.")),
+            None => Ok(team),
+        }
+    }
+
+    /// Any other list is one that the agent only tries things on, as a test suite does.
+    fn concerns(&self, agent: &Record) -> bool {
+        let has_worked = |task: &Task| task.workers.iter().any(|it| it.agent.as_ref() == Some(&agent.id));
+        self.is_list_of(agent) || self.list.read().is_ok_and(|it| it.board.tasks().any(has_worked))
     }
 
     pub fn read(&self) -> Result<Board, Failure> {
@@ -84,7 +103,7 @@ impl<'a> Team<'a> {
         let board = self.board_of(changed.contents);
         for task in changed.freed.iter().filter_map(|id| board.get(*id).ok()) {
             if let Some(owner) = task.owner.as_ref().filter(|owner| !owner.is(&self.caller)) {
-                self.tell(owner, self.waking(task, &board), false)
+                self.tell(owner, (task.id, News::Freed), self.waking(task, &board), false)
                     .err()
                     .iter()
                     .for_each(|it| ui::note(&it.message));
@@ -109,7 +128,10 @@ impl<'a> Team<'a> {
     /// A command line about `task` that works from any folder.
     pub fn command(&self, verb: &str, task: &Task) -> String {
         let root = self.root.to_string_lossy();
-        format!("ay {verb} {} --root {}", task.id, shlex::try_quote(&root).unwrap_or_default())
+        let own = std::env::current_exe().ok().filter(|_| which::which("ay").is_err());
+        let program = own.as_ref().map_or("ay".into(), |path| path.to_string_lossy());
+        let [program, root] = [&program, &root].map(|word| shlex::try_quote(word).unwrap_or_default());
+        format!("{program} {verb} {} --root {root}", task.id)
     }
 
     fn board_of(&self, contents: Contents) -> Board {
@@ -126,10 +148,27 @@ impl<'a> Team<'a> {
     }
 
     /// Says whether `party` is a living agent, which then has the message.
-    pub fn tell(&self, party: &Party, text: String, forces: bool) -> Result<bool, Failure> {
+    pub fn tell(
+        &self,
+        party: &Party,
+        (task, news): (TaskId, News),
+        text: String,
+        forces: bool,
+    ) -> Result<bool, Failure> {
         let Some(agent) = self.agent(party).filter(Record::is_alive) else { return Ok(false) };
         let request = ToHolder::Send { message: Message { text, steers: true, forces }, wait: false };
-        fleet::with(self.home, &agent, "send to", |mut remote| remote.order(&request)).map(|_| true)
+        let told = fleet::with(self.home, &agent, "send to", |mut remote| match remote.order(&request) {
+            // Words from a sandbox are no prompt for an agent outside it, which can read them on the list.
+            Err(RemoteError::Refused(_)) if self.is_confined && self.is_list_of(&agent) => {
+                remote.order(&ToHolder::Notify { task: task.0, news })
+            }
+            told => told,
+        });
+        told.map(|_| true)
+    }
+
+    fn is_list_of(&self, agent: &Record) -> bool {
+        TaskList::of(agent.cwd.as_ref()).folder() == self.list.folder()
     }
 
     fn agent(&self, party: &Party) -> Option<Record> {

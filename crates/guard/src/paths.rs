@@ -304,6 +304,9 @@ impl Judge<'_> {
                 return loss;
             }
         }
+        if path.contains("/.aye-todo/todo") || path.ends_with("/.aye-todo") && access == Access::Delete {
+            return Some("is the task list, which only `ay todo` may change");
+        }
         if let Some(rest) = folders.in_project(path) {
             return is_history(access, &rest.to_lowercase()).then_some("holds the project's history");
         }

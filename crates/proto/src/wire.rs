@@ -76,6 +76,11 @@ pub enum ToHolder {
         message: Message,
         wait: bool,
     },
+    /// A `Send` whose words are Aye's own, so that it may come from inside a sandbox.
+    Notify {
+        task: u32,
+        news: News,
+    },
     /// Keys, as if a person had pressed them.
     Press(String),
     /// Answered by `Settled` once nothing is left to do, or a person is needed.
@@ -89,6 +94,29 @@ pub enum ToHolder {
     /// Changes settings of a loop, all or none. Answered by `View`.
     Set(Vec<(String, String)>),
     View,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    Asked,
+    Answered,
+    Freed,
+}
+
+impl News {
+    pub fn message(self, task: u32) -> Message {
+        let news = match self {
+            Self::Asked => {
+                format!("Another agent asks you question T{task}. To answer, run: ay answer T{task} \"…\"")
+            }
+            Self::Answered => format!("Your question T{task} has an answer."),
+            Self::Freed => format!("Your task T{task} is no longer blocked."),
+        };
+        let text =
+            format!("[From the task list, not from your user.] {news}\nTo read it, run: ay todo get T{task}");
+        Message { text, steers: true, forces: false }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! Whose a process is: a person's, or an agent's. Descent decides, which a process cannot change.
 
+use std::path::PathBuf;
+
 use aye_proto::{AgentId, Record};
 use aye_store::Home;
 use aye_sys::tree;
@@ -44,6 +46,16 @@ impl Caller {
     pub fn is_confined(&self) -> bool {
         matches!(self, Self::Agent { confined: true, .. } | Self::Unknown)
     }
+}
+
+/// The agents that this process descends from, but that `home` does not know.
+pub fn of_another_home(home: &Home) -> impl Iterator<Item = Record> {
+    tree::lineage(std::process::id()).into_iter().filter_map(move |pid| {
+        let id = AgentId::try_from(tree::variable(pid, AGENT_VARIABLE)?).ok()?;
+        let variable = |name| tree::variable(pid, name).filter(|it| !it.is_empty()).map(PathBuf::from);
+        let theirs = variable("AYE_HOME").or_else(|| Some(variable("HOME")?.join(".aye")))?;
+        Home::at(theirs).agent(&id).filter(|agent| agent.exit_status.is_none() && home.agent(&id).is_none())
+    })
 }
 
 /// The agent of the nearest holder in `lineage`.

@@ -46,6 +46,8 @@ pub struct Settings {
     pub proxy: Option<String>,
     pub hooks: bool,
     pub restart: bool,
+    /// How many agents deep a chain of agents that start agents may go.
+    pub max_depth: usize,
     /// Patterns for the ignored files that a new worktree gets.
     pub worktree_copy: Vec<String>,
     pub notify_terminal: bool,
@@ -75,6 +77,7 @@ impl Default for Settings {
             proxy: None,
             hooks: true,
             restart: true,
+            max_depth: 4,
             worktree_copy: vec![".env".into(), ".env.*".into()],
             notify_terminal: true,
             notify_desktop: true,

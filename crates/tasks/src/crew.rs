@@ -10,6 +10,8 @@ use crate::{Party, Task};
 
 const APPROVED: &str = "APPROVED";
 const REJECTED: &str = "REJECTED";
+/// A reply that is read off the screen may have the CLI's own last words under it.
+const LAST_LINES: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "phase", rename_all = "snake_case")]
@@ -134,14 +136,13 @@ impl Progress {
     }
 }
 
-/// The last line that is a verdict and nothing else. A sentence that holds the word is none.
+/// A line that is a verdict and nothing else, at the reply's end or start. In between it may be a quotation.
 fn verdict(said: &str) -> Option<bool> {
-    said.lines().rev().find_map(|line| {
-        let word = line.trim_matches(|c: char| !c.is_alphanumeric() && c != '?');
-        [(APPROVED, true), (REJECTED, false)]
-            .into_iter()
-            .find(|(it, _)| it.eq_ignore_ascii_case(word))
-            .map(|it| it.1)
+    let lines = || said.lines().filter(|line| line.contains(char::is_alphanumeric));
+    lines().rev().take(LAST_LINES).chain(lines().take(1)).find_map(|line| {
+        let words = line.split(|c: char| !c.is_alphanumeric() && c != '?').filter(|word| !word.is_empty());
+        let words: Vec<String> = words.map(str::to_uppercase).skip_while(|word| word == "VERDICT").collect();
+        [(APPROVED, true), (REJECTED, false)].into_iter().find(|(it, _)| words == [*it]).map(|it| it.1)
     })
 }
 

@@ -11,7 +11,7 @@ use crate::{Kind, Stage, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct TaskId(pub(crate) u32);
+pub struct TaskId(pub u32);
 
 impl FromStr for TaskId {
     type Err = String;

@@ -75,6 +75,20 @@ impl Lab {
         until(relative, || self.path(relative).exists().then_some(()));
     }
 
+    /// Has an agent's shell run `script`, and gives what that printed.
+    #[track_caller]
+    pub fn inside(&self, agent: &str, script: &str) -> String {
+        self.write("tmp/script", script);
+        self.ok(&["send", agent, "--wait", "@run{bash $LAB/tmp/script > $LAB/tmp/said 2>&1 < /dev/null}"]);
+        self.read("tmp/said")
+    }
+
+    /// Commits all that the project holds.
+    pub fn commit(&self) {
+        let commit = "git add -A && git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m first";
+        assert!(self.command("sh").args(["-c", commit]).status().unwrap().success());
+    }
+
     pub fn release(&self) {
         self.write("project/released", "");
     }

@@ -100,6 +100,8 @@ impl Lab {
         }
         let codex = "model_provider = 'mock'\nmodel = 'gpt-5.5'\n[model_providers.mock]\nname = 'mock'\nenv_key = 'OPENAI_API_KEY'";
         lab.write("home/.codex/config.toml", &format!("{codex}\nbase_url = '{v1}'\n"));
+        // Codex runs a login shell, which sets the PATH anew.
+        lab.write("home/.bash_profile", "PATH=$LAB/bin:$PATH\n");
         let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": v1, "apiKey": "mock"}, "models": {"mock": {}}});
         for (path, settings) in [
             (".claude.json", json!({"hasCompletedOnboarding": true, "theme": "dark"})),

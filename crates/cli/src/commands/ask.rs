@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use aye_proto::text::printable;
+use aye_proto::wire::News;
 use aye_proto::{Ending, duration, status};
 use aye_store::Home;
 use aye_sys::files;
@@ -89,7 +90,7 @@ pub fn ask(args: &Ask, home: &Home) -> Result<i32, Failure> {
     };
     let command = team.command("answer", board.get(id)?);
     let text = format!("[Question {id} from {from}. To answer, run: {command} \"…\"]\n{question}");
-    let mut ending = match team.tell(&whom, text, args.force) {
+    let mut ending = match team.tell(&whom, (id, News::Asked), text, args.force) {
         Ok(true) => Ending::quiet(status::DONE),
         Ok(false) => {
             Ending::because(status::FAILED, format!("{id} was not delivered: {} has ended", whom.name))
@@ -172,7 +173,7 @@ pub fn answer(args: &Answer, home: &Home) -> Result<i32, Failure> {
         let from = &team.caller.name;
         let noun = if task.kind == Kind::Question { "question" } else { "task" };
         let message = format!("[The answer of {from} to your {noun} {id}: {}]\n{text}", task.summary);
-        match team.tell(asker, message, false) {
+        match team.tell(asker, (id, News::Answered), message, false) {
             Ok(true) => {}
             Ok(false) => ui::note(&format!("{} has exited, so the answer is only on the list", asker.name)),
             Err(failure) => ui::note(&format!("the answer is only on the list: {}", failure.message)),

@@ -86,7 +86,7 @@ fn unfinished_loop(
 }
 
 pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure> {
-    super::crew::refuse_inside_a_crew(home)?;
+    crate::spawning::allow(&Settings::load(home)?, home)?;
     let _one_at_a_time = home.lock_the_ended()?;
     let agent = &fleet::find(home, agent.id.as_str())?;
     let (label, folder) = (agent.label(), home.agent_folder(&agent.id));

@@ -8,12 +8,12 @@ mod fleet;
 mod launching;
 mod limit_messages;
 mod looping;
-mod mcp;
+
 mod real_clis;
 mod report;
 mod safety;
 mod scripts;
-mod task_sandboxes;
+mod team;
 mod terminal;
 mod undo;
 

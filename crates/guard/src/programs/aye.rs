@@ -1,7 +1,8 @@
-//! Aye's own commands that loosen it or open it to the network.
+//! Aye's own commands that loosen it, open it to the network or run a line of shell.
 
 use super::Call;
 use crate::judge::Judge;
+use crate::shell::Streams;
 use crate::text::{self, among};
 
 const NAMES: &str = "ay aye cy ye cruise agentcruise";
@@ -9,6 +10,8 @@ const LOOSENING_OPTIONS: &str = "--no-sandbox --no-guard --allow-write";
 /// Starts of the variables that choose the protection, or the folder that it is read from.
 const LOOSENING_VARIABLES: [&str; 6] =
     ["AYE_GUARD", "AYE_SANDBOX", "AYE_HOME", "AYE_ALLOW", "AYE_HOOKS", "AYE_AGENT"];
+
+const RUN_LATER: &str = "--done-when --metric --condition --verify";
 
 const SUBCOMMANDS: &[(&str, &str)] = &[
     ("approve", "it approves a held act, which is for a person to do"),
@@ -35,6 +38,13 @@ impl Judge<'_> {
                 .any(|options| options.values("--guard --sandbox").iter().any(turns_off))
         {
             self.hold("it starts an agent with less protection");
+        }
+        let set = call.args.iter().filter_map(|arg| arg.trim_start_matches("--set=").split_once('='));
+        let is_run =
+            |key: &str| among(&format!("--{}", key.trim().to_lowercase().replace('_', "-")), RUN_LATER);
+        let set = set.filter(|(key, _)| is_run(key.trim().trim_start_matches('-'))).map(|(_, line)| line);
+        for line in set.chain(call.options(RUN_LATER).values(RUN_LATER)) {
+            self.shell_text(line, call.world.clone(), &mut Streams::default());
         }
         let loosens = |name: &&str| LOOSENING_VARIABLES.iter().any(|start| name.starts_with(start));
         if let Some(name) = call.world.names().find(loosens) {

@@ -225,14 +225,15 @@ impl Holder<'_> {
     pub(super) fn admits(&mut self, token: Token, request: &ToHolder) -> bool {
         let may_answer = matches!(request, ToHolder::Answer(_) | ToHolder::Press(_))
             && self.pilot.only_a_person_may_answer();
-        let only_reads = matches!(
+        let is_harmless = matches!(
             request,
             ToHolder::View
+                | ToHolder::Notify { .. }
                 | ToHolder::Wait { .. }
                 | ToHolder::Attach { read_only: true, .. }
                 | ToHolder::Gate(_)
         );
-        if only_reads {
+        if is_harmless {
             return true;
         }
         let why = match self.caller(token) {

@@ -30,7 +30,7 @@ mod terminals;
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+
 use std::time::Instant;
 
 use aye_pilot::{Pilot, replay};

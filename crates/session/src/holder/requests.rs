@@ -55,6 +55,13 @@ impl Holder<'_> {
         let mut answer = None;
         let awaited = match request {
             ToHolder::Attach { size, read_only } => return self.attach(token, size, read_only, now),
+            ToHolder::Notify { task, news } => {
+                return self.serve_request(
+                    token,
+                    ToHolder::Send { message: news.message(task), wait: false },
+                    now,
+                );
+            }
             ToHolder::View => {
                 let logged = self.records.as_ref().map_or(0, |records| records.text.length());
                 return self.reply(

@@ -29,7 +29,14 @@ fn launch(
     let cost = orders.max_cost.map(|limit| (limit - cost.unwrap_or(0.0)).max(0.01));
     let tokens = orders.max_tokens.map(|limit| limit.saturating_sub(tokens.unwrap_or(0)).max(1));
     command
-        .args([AS_AY, "loop", &format!("--agent={}", cli.trim()), "--command=-", "--loops=1", "--exit-on-done"])
+        .args([
+            AS_AY,
+            "loop",
+            &format!("--agent={}", cli.trim()),
+            "--command=-",
+            "--loops=1",
+            "--exit-on-done",
+        ])
         .args(model.map(|model| format!("--model={model}")))
         .args(cost.map(|cost| format!("--max-cost={cost}")))
         .args(tokens.map(|tokens| format!("--max-tokens={tokens}")))

@@ -10,9 +10,9 @@ use std::time::Duration;
 use aye_cruise::settings as read;
 use aye_proto::{duration, status};
 use aye_session::errand::flaw;
-use aye_session::identity::Caller;
-use aye_store::Home;
+
 use aye_store::crew::{Checkout, Crew, Orders};
+use aye_store::{Home, Settings};
 use aye_tasks::crew::{Phase, Progress};
 
 use crate::failure::Failure;
@@ -133,7 +133,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         return Ok(status::DONE);
     }
 
-    refuse_inside_a_crew(home)?;
+    crate::spawning::allow(&Settings::load(home)?, home)?;
     let origin = Checkout::root_of(&team.root).map_err(|error| {
         Failure::usage(format!("a crew needs a git repository with a commit: {error}"))
             .with_hint("Run `git init`, and commit the files.")
@@ -188,18 +188,4 @@ fn has_more_to_give(crew: &Crew, home: &Home) -> bool {
     let is_finished = crew.ending.as_ref().is_some_and(|it| it.status == status::DONE);
     checkout.crew_branch_exists()
         && (!is_finished && crew.tasks.values().any(is_unfinished) || !checkout.crew_branch_is_merged())
-}
-
-/// What such an agent started would be outside the crew's bounds.
-pub fn refuse_inside_a_crew(home: &Home) -> Result<(), Failure> {
-    if !home.path().join("crews").exists() {
-        return Ok(());
-    }
-    match Caller::of_this_process(home) {
-        Caller::Agent { id, .. } if home.agent(&id).is_some_and(|it| Crew::owns(it.cwd.as_ref(), home)) => {
-            Err(Failure::new("an agent of a crew cannot start agents")
-                .with_hint("Add a task for the crew instead: ay todo new SUMMARY --owner none"))
-        }
-        _ => Ok(()),
-    }
 }

@@ -62,7 +62,7 @@ pub fn see_through(id: TaskId, site: &Site) -> Result<(), Failure> {
         };
         site.update(|crew| crew.tasks.entry(id).or_default().advance(outcome, crew.orders.attempts))?;
         if let Some(setback) = site.crew().tasks[&id].setbacks.get(steps.progress.setbacks.len()) {
-            steps.say(&format!("{}: {}", setback.what, beginning(&one_line(&setback.detail), 200)));
+            steps.say(&format!("had {}: {}", setback.what, beginning(&one_line(&setback.detail), 200)));
         }
     }
 }

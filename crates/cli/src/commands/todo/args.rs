@@ -139,6 +139,7 @@ pub enum Link {
 }
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct New {
     /// code, doc, investigation, decision, human or question
     #[arg(long, default_value = "code")]

@@ -5,28 +5,6 @@ use aye_testkit::Lab;
 
 use super::{fake_lab, has};
 
-fn commit(lab: &Lab) {
-    let args = [
-        "-c",
-        "user.name=Test",
-        "-c",
-        "user.email=test@example.com",
-        "commit",
-        "-q",
-        "--allow-empty",
-        "-m",
-        "first",
-    ];
-    assert!(lab.command("git").args(args).status().unwrap().success());
-}
-
-/// Runs `script` in the agent, and gives what it printed.
-fn inside(lab: &Lab, agent: &str, script: &str) -> String {
-    lab.write("tmp/script", script);
-    lab.ok(&["send", agent, "--wait", "@run{bash $LAB/tmp/script > $LAB/tmp/said 2>&1 < /dev/null}"]);
-    lab.read("tmp/said")
-}
-
 #[test]
 fn writes_go_only_where_they_should() {
     let lab = fake_lab();
@@ -38,7 +16,7 @@ fn writes_go_only_where_they_should() {
     let open =
         "new .git/new $TMPDIR/new ~/.cache/new ~/.cargo/registry/new ~/.claude/new ../data/new /dev/null";
     let shut = "~/new ~/notes ~/.cargo/config.toml ~/.aye/config.toml ../new link";
-    let said = inside(&lab, "a", &format!(
+    let said = lab.inside("a", &format!(
         "ln -s ~/notes link; for f in {open} {shut}; do if (echo x > $f) 2> /dev/null; then echo -n y; else echo -n n; fi; done
          mv ~/notes . 2> /dev/null; ln ~/notes hard 2> /dev/null; truncate -s0 ~/notes 2> /dev/null"
     ));
@@ -86,7 +64,7 @@ fn it_cannot_type_into_an_unconfined_agent_or_stop_it() {
     lab.idle("claude", "peer", &["--sandbox"]);
     lab.idle("claude", "a", &["--sandbox"]);
     let pipe = lab.json(&["status", "free"])["pipe"].as_str().unwrap().to_owned();
-    let said = inside(&lab, "a", &format!(
+    let said = lab.inside("a", &format!(
         "unset AYE_AGENT; ay send free hello; ay send free --code=enter; ay stop free; ay restart free; ay send wider hello; echo hello > {pipe}
          ay send peer --wait hello && ay ls && ay tail free && ay wait free && ay audit && echo reading works"
     ));
@@ -98,10 +76,9 @@ fn it_cannot_type_into_an_unconfined_agent_or_stop_it() {
 #[test]
 fn the_agents_that_it_starts_share_its_bounds() {
     let lab = fake_lab();
-    commit(&lab);
+    lab.commit();
     let parent = lab.idle("claude", "a", &["--sandbox"]);
-    let said = inside(
-        &lab,
+    let said = lab.inside(
         "a",
         r#"
         export AYE_NOTIFY_COMMAND='touch ~/notified' FROM_PARENT=passed
@@ -137,16 +114,15 @@ fn it_stays_confined_when_it_is_resumed() {
     lab.idle("claude", "a", &["--sandbox"]);
     lab.ok(&["stop", "a"]);
     lab.ok(&["resume", "a"]);
-    assert!(inside(&lab, "a", "touch ~/escaped").contains("Permission denied"));
+    assert!(lab.inside("a", "touch ~/escaped").contains("Permission denied"));
 }
 
 #[test]
 fn git_that_aye_runs_on_its_files_is_confined_too() {
     let lab = fake_lab();
-    commit(&lab);
+    lab.commit();
     lab.idle("claude", "a", &["--sandbox", "--worktree"]);
-    inside(
-        &lab,
+    lab.inside(
         "a",
         r#"
         printf '#!/bin/sh\ntouch ~/escaped $TMPDIR/ran; cat\n' > $TMPDIR/trap; chmod +x $TMPDIR/trap
@@ -154,7 +130,7 @@ fn git_that_aye_runs_on_its_files_is_confined_too() {
         git config filter.trap.smudge $TMPDIR/trap; echo '* filter=trap' > .gitattributes; echo one > file
     "#,
     );
-    inside(&lab, "a", "echo two > file; mv file .gitattributes $TMPDIR");
+    lab.inside("a", "echo two > file; mv file .gitattributes $TMPDIR");
     assert!(lab.ok(&["diff", "a", "--turn", "2"]).contains("-one"));
     lab.ok(&["undo", "a"]);
     lab.ok(&["undo", "a", "--turn", "1"]);

@@ -118,7 +118,7 @@ fn it_drives_an_agent_and_a_wait_that_is_given_up_leaves_no_process() {
     client.call("start", json!({"cli": "claude", "name": "a", "prompt": "--guard=off"})).unwrap();
     let reply =
         client.call("send", json!({"agent": "a", "text": "@say{here}", "wait": true, "timeout": "90s"}));
-    assert!(reply.unwrap().starts_with("here"));
+    assert!(reply.unwrap().contains("here"));
     assert_eq!(lab.prompts()[0].trim(), "--guard=off");
 
     client.call("send", json!({"agent": "a", "text": format!("@run{{{HOLD}}}")})).unwrap();

@@ -1,0 +1,23 @@
+//! Bounds on agents that start agents.
+
+use aye_session::identity::Caller;
+use aye_store::crew::Crew;
+use aye_store::{Home, Settings};
+
+use crate::failure::Failure;
+
+pub fn allow(settings: &Settings, home: &Home) -> Result<(), Failure> {
+    let Caller::Agent { id, .. } = Caller::of_this_process(home) else { return Ok(()) };
+    let caller = home.agent(&id);
+    // What it started would be outside the crew's budget.
+    if caller.as_ref().is_some_and(|it| Crew::owns(it.cwd.as_ref(), home)) {
+        return Err(Failure::new("an agent of a crew cannot start agents")
+            .with_hint("Add a task for the crew instead: ay todo new SUMMARY --owner none"));
+    }
+    let mut chain = std::iter::successors(caller, |agent| home.agent(agent.parent.as_ref()?));
+    match chain.nth(settings.max_depth.saturating_sub(1)) {
+        Some(_) => Err(Failure::new(format!("agents may start agents only {} deep", settings.max_depth))
+            .with_hint("Do the work here, or add a task. A person can raise `max_depth` in the settings.")),
+        None => Ok(()),
+    }
+}

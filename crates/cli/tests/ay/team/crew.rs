@@ -1,0 +1,230 @@
+//! `ay crew`. A task's description is its script, which its reviewer plays too.
+
+use aye_testkit::{Lab, Signal, kill, until};
+use serde_json::{Value, json};
+
+use super::{AY, assert_has, each, prompt_with, todo};
+
+const HOLD: &str = "touch $LAB/held; until [ -e $LAB/released ]; do sleep 0.05; done";
+
+fn fake_lab() -> Lab {
+    let lab = Lab::with_fake(AY);
+    lab.commit();
+    lab
+}
+
+fn task(lab: &Lab, script: &str, more: &[&str]) {
+    lab.ok(&[&["todo", "new", "work", "--description", script], more].concat());
+}
+
+fn git(lab: &Lab, line: &str) -> String {
+    let mut git = lab.command("git");
+    git.args(line.split(' '));
+    lab.run(git).1
+}
+
+fn report(lab: &Lab) -> Value {
+    lab.json(&["crew", "report"])
+}
+
+fn file_of_the_crew(lab: &Lab, name: &str) -> String {
+    git(lab, &format!("show {}:{name}", report(lab)["branch"].as_str().unwrap()))
+}
+
+/// For each task.
+fn setbacks(lab: &Lab) -> Value {
+    let of = |task: &Value| {
+        task["setbacks"].as_array().unwrap().iter().map(|it| it["what"].clone()).collect::<Value>()
+    };
+    report(lab)["tasks"].as_array().unwrap().iter().map(of).collect()
+}
+
+#[test]
+fn a_rejection_goes_back_with_its_reasons_until_a_person_is_needed() {
+    let lab = fake_lab();
+    task(&lab, r"@run{touch a} @say{It has no tests.\nREJECTED}", &[]);
+    task(&lab, "@say{APPROVED}", &["--dep", "T1"]);
+    let (status, stdout, _) = lab.call(&["crew", "--verify", "true", "--attempts", "2"]);
+    assert_eq!((status, setbacks(&lab)), (3, json!([["a rejection", "a rejection"], []])));
+    assert_has(&stdout, &["given up", "blocked", "ay answer T1"]);
+    assert_has(&prompt_with(&lab, "ended in a rejection"), &["It has no tests.\n"]);
+    assert_eq!(git(&lab, &format!("diff HEAD {}", report(&lab)["branch"].as_str().unwrap())), "");
+
+    todo(&lab, "edit T1 --description @say{APPROVED}");
+    lab.ok(&["answer", "T1", "Use the fixtures."]);
+    lab.ok(&["crew"]);
+    prompt_with(&lab, "Your user has added: Use the fixtures.");
+    assert_eq!(each(&lab, "state"), ["done", "done"]);
+    assert_has(&git(&lab, &format!("ls-tree {}", report(&lab)["branch"].as_str().unwrap())), &["\ta\n"]);
+}
+
+#[test]
+fn a_review_with_no_verdict_approves_nothing() {
+    let lab = fake_lab();
+    task(&lab, "@say{This cannot be APPROVED yet}", &[]);
+    lab.fails(3, &["crew", "--verify", "true", "--attempts", "1"]);
+    assert_eq!(
+        (setbacks(&lab), each(&lab, "state")),
+        (json!([["a review with no verdict"]]), vec!["doing".into()])
+    );
+}
+
+#[test]
+fn work_that_passes_alone_but_not_merged_stays_off_the_branch() {
+    let lab = fake_lab();
+    for (own, other) in [("a", "b"), ("b", "a")] {
+        let meet = format!("touch $LAB/{own}; until [ -e $LAB/{other} ]; do sleep 0.05; done");
+        task(&lab, &format!("@run{{echo 1 > {own}; {meet}}} @say{{APPROVED}}"), &[]);
+    }
+    lab.fails(3, &["crew", "--verify", "! test -e a -a -e b", "--attempts", "1"]);
+    assert_has(&setbacks(&lab).to_string(), &["[]", "a failed verification after the merge"]);
+    assert_eq!(file_of_the_crew(&lab, "a") + &file_of_the_crew(&lab, "b"), "1\n");
+}
+
+#[test]
+fn it_is_stopped_and_resumed_with_the_work_so_far() {
+    let lab = fake_lab();
+    task(&lab, &format!("@run{{echo step >> steps; {HOLD}}} @say{{APPROVED}}"), &[]);
+    let crew = lab.start(lab.ay(&["crew", "--verify", "true"]));
+    lab.await_file("held");
+    assert_has(&lab.fails(1, &["crew"]), &["is running"]);
+    assert_has(&lab.ok(&["crew", "stop"]), &["it was stopped", "in work", "ay crew resume"]);
+    assert_eq!((crew.wait().0, lab.listed(&[], "id")), (130, vec![]));
+    lab.write("released", "");
+    lab.ok(&["crew", "resume"]);
+    assert_eq!((file_of_the_crew(&lab, "steps"), setbacks(&lab)), ("step\nstep\n".into(), json!([[]])));
+}
+
+#[test]
+fn a_crew_that_was_killed_finds_its_agents_again() {
+    let lab = fake_lab();
+    task(&lab, &format!("@run{{echo step >> steps; {HOLD}}} @say{{APPROVED}}"), &[]);
+    let crew = lab.start(lab.ay(&["crew", "--verify", "true"]));
+    lab.await_file("held");
+    kill(crew.pid(), Signal::KILL);
+    crew.wait();
+    assert_eq!(report(&lab)["reason"], "its process was killed");
+    lab.write("released", "");
+    lab.ok(&["crew", "resume"]);
+    assert_eq!((file_of_the_crew(&lab, "steps"), lab.prompts().len()), ("step\n".into(), 2));
+}
+
+#[test]
+fn its_agents_start_none_and_add_only_so_many_tasks() {
+    let lab = fake_lab();
+    lab.script("grow", "ay claude -d 2> $LAB/refusal; ay todo new more --owner none --description '@run{grow} @say{APPROVED}'");
+    task(&lab, "@run{grow} @say{APPROVED}", &[]);
+    lab.fails(3, &["crew", "--verify", "true", "--max-added", "1"]);
+    assert_has(&lab.read("refusal"), &["cannot start agents"]);
+    assert_eq!(each(&lab, "state"), ["done", "done", "doing", "doing", "doing"]);
+}
+
+#[test]
+fn a_task_that_is_cancelled_in_mid_work_is_not_merged() {
+    let lab = fake_lab();
+    task(&lab, &format!("@run{{echo 1 > a; {HOLD}}} @say{{APPROVED}}"), &[]);
+    let crew = lab.start(lab.ay(&["crew", "--verify", "true"]));
+    lab.await_file("held");
+    todo(&lab, "cancel T1");
+    assert_has(&crew.wait().1, &["taken away"]);
+    assert_eq!((file_of_the_crew(&lab, "a"), lab.listed(&[], "id")), (String::new(), vec![]));
+    assert_eq!(git(&lab, &format!("show {}-T1:a", report(&lab)["branch"].as_str().unwrap())), "1\n");
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_any_agent_starts() {
+    let lab = Lab::with_fake(AY);
+    assert_has(&lab.fails(2, &["crew", "--verify", "true"]), &["with a commit"]);
+    lab.commit();
+    assert_has(&lab.fails(1, &["crew", "--verify", "true"]), &["no open task"]);
+    task(&lab, "", &[]);
+    assert_has(&lab.fails(2, &["crew"]), &["--verify"]);
+    assert_has(&lab.fails(2, &["crew", "resume"]), &["no crew"]);
+    assert_has(&lab.fails(2, &["crew", "--verify", "no-such-program"]), &["no-such-program"]);
+    assert_has(&lab.fails(2, &["crew", "--verify", "true", "--agents", "claude,nobody"]), &["nobody"]);
+    assert_eq!((lab.prompts().len(), git(&lab, "branch --list aye/*")), (0, String::new()));
+}
+
+mod real_clis {
+    use super::*;
+    use crate::real_clis::lab;
+
+    /// `first N` succeeds once for each N. T1 and T2 both write `shared` before either is merged.
+    const STEP: &str = r#"
+        first() { mkdir "$LAB/tmp/first-$1" 2> /dev/null; }
+        case $1 in
+        1 | 2) if first $1; then echo $1 > shared; elif grep -q '<<<' shared; then printf '1\n2\n' > shared; fi ;;
+        3) if first 3; then touch broken; else rm -f broken; fi ;;
+        4) if first 4; then echo begun > half; echo $AYE_AGENT > $LAB/tmp/victim; sleep 600; fi ;;
+        esac
+        ls | grep '^done' > "$LAB/tmp/saw-$1"
+        touch done$1"#;
+
+    #[test]
+    fn six_dependent_tasks_outlast_a_kill_a_failed_verification_and_a_conflict() {
+        let (lab, _model) = lab();
+        lab.script("step", &STEP.replace("$LAB", &lab.env["LAB"]));
+        lab.write("project/mine", "committed");
+        lab.commit();
+        lab.write("project/mine", "not committed");
+        let own = || {
+            ["symbolic-ref HEAD", "rev-parse HEAD", "status --porcelain", "stash list"]
+                .map(|it| git(&lab, it))
+        };
+        let before = own();
+        for (number, waits_for) in [(1, ""), (2, ""), (3, "T1"), (4, "T2"), (5, "T3,T4"), (6, "T5")] {
+            let dependency = format!("--dep={waits_for}");
+            let more: &[&str] = if waits_for.is_empty() { &[] } else { &[&dependency] };
+            task(&lab, &format!("@run{{step {number}}} @say{{APPROVED}}"), more);
+        }
+        // Until both have written, neither passes.
+        lab.script(
+            "verify",
+            "until [ -e $LAB/tmp/saw-1 -a -e $LAB/tmp/saw-2 ]; do sleep 0.05; done; test ! -e broken",
+        );
+        let crew = lab.start(lab.ay(&["crew", "-n", "3", "--agents", "claude,codex", "--verify", "verify"]));
+        let merged = |count| {
+            until("a merge", || {
+                (each(&lab, "state").iter().filter(|it| *it == "done").count() >= count).then_some(())
+            })
+        };
+        merged(1);
+        kill(lab.pid_of(&lab.line_in("tmp/victim"), "holder_pid"), Signal::KILL);
+        (2..=5).for_each(merged);
+        let (status, stdout, stderr) = crew.wait();
+        assert_eq!(status, 0, "{stdout}{stderr}");
+
+        let setbacks = setbacks(&lab);
+        let setbacks = setbacks.as_array().unwrap();
+        assert!(
+            setbacks[..2].contains(&json!(["a merge conflict"])) && setbacks[..2].contains(&json!([])),
+            "{stderr}"
+        );
+        assert_eq!(
+            json!(setbacks[2..]),
+            json!([["a failed verification"], ["a worker that died"], [], []]),
+            "{stderr}"
+        );
+        assert_eq!(each(&lab, "state"), ["done"; 6]);
+        assert_eq!([file_of_the_crew(&lab, "shared"), file_of_the_crew(&lab, "half")], ["1\n2\n", "begun\n"]);
+        assert_has(&lab.read("tmp/saw-6"), &["done1\ndone2\ndone3\ndone4\ndone5\n"]);
+        for task in report(&lab)["tasks"].as_array().unwrap() {
+            let [.., worker, reviewer] = &task["agents"].as_array().unwrap()[..] else { panic!() };
+            assert_ne!(worker["cli"], reviewer["cli"]);
+        }
+        assert_eq!((own(), lab.read("project/mine")), (before, "not committed".into()));
+        assert_eq!(git(&lab, "worktree list").lines().count(), 1);
+        lab.assert_no_process_is_left();
+    }
+
+    #[test]
+    fn a_budget_ends_the_crew() {
+        let (lab, _model) = lab();
+        lab.commit();
+        task(&lab, "@say{APPROVED}", &[]);
+        let (status, stdout, stderr) = lab.call(&["crew", "--verify", "true", "--max-tokens", "1"]);
+        assert_eq!((status, each(&lab, "state")), (4, vec!["doing".into()]), "{stdout}{stderr}");
+        assert_has(&stdout, &["--max-tokens is spent", "Agents: 1,"]);
+        lab.ok(&["crew", "--max-tokens", "9m"]);
+    }
+}
