@@ -47,7 +47,7 @@ mod real_clis {
             _ => "@run{work}".into(),
         };
         // The guard would hold a command that changes Aye's variables.
- lab.idle(cli, "a", &[args, &["--guard=off", "--no-sandbox", &call]].concat());
+        lab.idle(cli, "a", &[args, &["--guard=off", "--no-sandbox", &call]].concat());
         assert!(!lab.path("escaped").exists(), "no sandbox was in force");
         let bodies = model.requests().into_iter().map(|it| serde_json::from_str(&it.body).unwrap());
         let said = bodies.rev().find_map(|body| output_in(&body)).unwrap();
