@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aye_proto::wire::View;
 use aye_proto::{Ending, Record, status};
 use aye_session::environment::caller;
 use aye_session::remote::{Remote, RemoteError};
+use aye_store::Home;
 use aye_store::keyword::{self, FindError};
-use aye_store::{Home, TextReader};
 use jiff::Timestamp;
 
 use crate::failure::Failure;
@@ -66,18 +65,6 @@ pub fn with<T>(
             }
             RemoteError::Refused(_) | RemoteError::Forbidden | RemoteError::Io(_) => failure,
         }
-    })
-}
-
-/// The holder's view, or as much of it as an agent without one has left on disk.
-pub fn view(home: &Home, agent: &Record) -> View {
-    let asked = Remote::to(home, agent).and_then(|mut remote| {
-        remote.set_patience(Some(Duration::from_secs(2)))?;
-        remote.view()
-    });
-    asked.unwrap_or_else(|_| {
-        let (logged, unlogged) = TextReader::of(&home.agent_folder(&agent.id)).left_behind();
-        View { logged, unlogged, is_still: true, ..View::default() }
     })
 }
 

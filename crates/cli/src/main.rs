@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod fleet;
+mod hubs;
 mod names;
 mod relay;
 mod snapshots;
@@ -19,8 +20,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, attach, audit, crew, diff, doctor, events, explain, gate, guard, hook, launch, looping, ls, mcp,
-    prune, read, report, restart, resume, send, set, skill, status, stop, top, undo, wait, whoami,
+    answer, attach, audit, crew, diff, doctor, events, explain, gate, guard, hook, launch, link, looping, ls,
+    mcp, prune, read, report, restart, resume, send, serve, set, skill, status, stop, top, undo, wait,
+    whoami,
 };
 use failure::Failure;
 
@@ -71,6 +73,8 @@ enum Command {
     Mcp,
     /// Print a SKILL.md that teaches an agent the fleet, task and question commands
     Skill,
+    Serve(Box<serve::Args>),
+    Link(link::Args),
     Diff(diff::Args),
     Undo(undo::Args),
     Stop(stop::Args),
@@ -110,7 +114,7 @@ impl Command {
         match self {
             Self::Loop(_) | Self::Research(_) => looping::run(&["--help".into()], Kind::Loop),
             Self::Set(args) => set::run(&args, home),
-            Self::Ls(args) => Ok(ls::run(&args, home)),
+            Self::Ls(args) => ls::run(&args, home),
             Self::Top => top::run(home),
             Self::Status(args) => status::run(&args, home),
             Self::Tail(args) => read::tail(&args, home),
@@ -124,6 +128,8 @@ impl Command {
             Self::Crew(args) => crew::run(&args, home),
             Self::Mcp => mcp::run(),
             Self::Skill => Ok(skill::run()),
+            Self::Serve(args) => serve::run(&args, home),
+            Self::Link(args) => link::run(&args, home),
             Self::Diff(args) => diff::run(&args, home),
             Self::Undo(args) => undo::run(&args, home),
             Self::Stop(args) => stop::run(&args, home),

@@ -1,9 +1,14 @@
 //! The other names that the binary answers to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// As the first word, makes the binary plain `ay`, whatever its file is called.
 pub const AS_AY: &str = "--as-ay";
+
+/// The words that run this binary as `ay`.
+pub fn own_program() -> std::io::Result<Vec<PathBuf>> {
+    Ok(vec![std::env::current_exe()?, AS_AY.into()])
+}
 
 /// The CLI that a name such as `claude-yes` or `cy` stands for.
 pub fn implied_cli(program: &Path) -> Option<String> {

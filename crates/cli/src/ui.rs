@@ -20,7 +20,7 @@ pub fn out(text: &str) {
     note_outcome(writeln!(anstream::stdout(), "{}", text.strip_suffix('\n').unwrap_or(text)));
 }
 
-/// Writes bytes as they are, so it is never for a terminal.
+/// Writes bytes as they are, so they must be safe for a terminal or not meant for one.
 pub fn raw(bytes: &[u8]) {
     note_outcome(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()));
 }
@@ -53,11 +53,18 @@ pub fn output_has_ended() -> bool {
 }
 
 pub fn json(value: &impl serde::Serialize) {
-    out(&serde_json::to_string(value).unwrap_or_default());
+    let mut bytes = serde_json::to_vec(value).unwrap_or_default();
+    bytes.push(b'\n');
+    raw(&bytes);
 }
 
 pub fn note(text: &str) {
     let _ = writeln!(anstream::stderr(), "{BOLD}ay:{BOLD:#} {}", printable(text));
+}
+
+/// `text` is Aye's own, and may hold its styles.
+pub fn aside(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{text}");
 }
 
 pub fn hint(text: &str) {

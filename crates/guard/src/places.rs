@@ -6,7 +6,7 @@
 use crate::glob;
 use crate::text::{self, among};
 
-const CREDENTIALS: &str = "~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.config/gcloud ~/.kube ~/.oci ~/.docker/config.json \
+const CREDENTIALS: &str = "~/.aye/hub ~/.aye/links ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.config/gcloud ~/.kube ~/.oci ~/.docker/config.json \
     ~/.netrc ~/_netrc ~/.git-credentials ~/.config/git/credentials ~/.npmrc ~/.yarnrc.yml ~/.pypirc \
     ~/.cargo/credentials* ~/.gem/credentials ~/.m2/settings*.xml ~/.gradle/gradle.properties \
     ~/.composer/auth.json ~/.config/composer/auth.json ~/.config/pypoetry/auth.toml ~/.config/containers/auth.json \

@@ -66,11 +66,13 @@ pub enum ToHolder {
         folder: PathBuf,
     },
 
-    /// Makes this connection another terminal of the agent.
+    /// Makes this connection another terminal of the agent. With no size it takes the agent's, and shows nothing of Aye's.
     Attach {
-        size: Size,
+        size: Option<Size>,
         read_only: bool,
     },
+    /// Closes this terminal's connection.
+    Detach,
     /// Answered by `Queued`, and with `wait` later by `Result` and `Settled`.
     Send {
         message: Message,
@@ -137,6 +139,13 @@ pub enum Choice {
     Option(String),
 }
 
+/// An act that waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    pub act: String,
+    pub reason: String,
+}
+
 /// What only a living holder knows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct View {
@@ -147,6 +156,7 @@ pub struct View {
     pub is_still: bool,
     pub screen: String,
     pub options: Vec<String>,
+    pub held: Option<Held>,
     /// What each source of the state says.
     pub report: Option<String>,
     pub hook: Option<String>,
@@ -161,6 +171,8 @@ pub enum ToClient {
     RelayKeys,
     /// Another program has changed the terminal's modes. Answer `Resumed` when it is done.
     NotRaw,
+    /// For a terminal that takes the agent's size.
+    Size(Size),
     /// The terminal has closed.
     HungUp,
     /// The escape codes that would now put the terminal back as it was found.

@@ -7,10 +7,8 @@ use std::time::Duration;
 
 use aye_proto::wire::{self, Decoder, Frame, ToClient, ToHolder};
 use aye_proto::{Ending, Size};
+use aye_sys::Request;
 use aye_sys::terminal::{self, Settings, Unbuffered};
-use aye_sys::{Request, socket};
-
-use crate::remote::Remote;
 
 /// For a terminal that does not know its own size.
 const UNKNOWN_SIZE: Size = Size { columns: 80, rows: 24 };
@@ -39,11 +37,14 @@ pub(crate) fn terminal_size() -> Size {
 }
 
 /// Shows a running agent on this terminal. Gives its ending, or `None` if the person detached.
-pub fn attach(remote: Remote, read_only: bool, tell: impl FnMut(Told)) -> io::Result<Option<Ending>> {
-    socket::set_timeout(&remote.connection, None)?;
-    let client = Client::start(socket::duplicate(&remote.connection)?, true, false)?;
-    client.send(&ToHolder::Attach { size: terminal_size(), read_only });
-    client.relay(remote.connection, tell)
+pub fn attach(
+    (from_holder, to_holder): (impl Read, impl Write + Send + 'static),
+    read_only: bool,
+    tell: impl FnMut(Told),
+) -> io::Result<Option<Ending>> {
+    let client = Client::start(to_holder, true, false)?;
+    client.send(&ToHolder::Attach { size: Some(terminal_size()), read_only });
+    client.relay(from_holder, tell)
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -143,10 +144,12 @@ impl Client {
                     ToClient::Note(text) => tell(Told::Note(text)),
                     ToClient::Ended(ending) => return Ok(Some(ending)),
                     ToClient::Detached => return Ok(None),
+                    ToClient::Refused(why) if !self.is_owner => return Err(io::Error::other(why)),
                     ToClient::Accepted(_)
                     | ToClient::Queued { .. }
                     | ToClient::Refused(_)
                     | ToClient::Settled(_)
+                    | ToClient::Size(_)
                     | ToClient::View(_) => {}
                 }
             }

@@ -9,6 +9,8 @@ use aye_proto::{AgentId, Launch};
 
 /// Set for an agent and all that it starts.
 pub const AGENT_VARIABLE: &str = "AYE_AGENT";
+/// They open a hub, through which an agent could approve its own acts.
+pub const SECRET_VARIABLES: [&str; 4] = ["AYE_TOKEN", "AYE_SERVER", "AYE_PASSWORD", "AYE_NATS"];
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
 
@@ -64,6 +66,7 @@ pub fn of_launch(profile: &Profile, launch: &Launch) -> Result<Vec<(String, Opti
     let mut changes: Vec<_> =
         launch.variables.iter().map(|(name, value)| (name.clone(), Some(value.into()))).collect();
     changes.extend(of_profile(profile)?);
+    changes.extend(SECRET_VARIABLES.map(|name| (name.to_owned(), None)));
     let mut set = |name: &str, value: &str| changes.push((name.to_owned(), Some(value.into())));
     set(AGENT_VARIABLE, launch.id.as_str());
     if let Some(proxy) = &launch.proxy {

@@ -13,6 +13,7 @@ pub mod identity;
 pub mod launch;
 pub mod project;
 pub mod protection;
+pub mod reading;
 pub mod relay;
 pub mod remote;
 pub mod saved;

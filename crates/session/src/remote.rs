@@ -68,6 +68,12 @@ impl Remote {
         Ok(socket::set_timeout(&self.connection, patience.map(|it| it.max(Duration::from_millis(1))))?)
     }
 
+    /// The ends to read and to write, for a terminal, which has no timeout.
+    pub fn into_ends(self) -> io::Result<(Connection, Connection)> {
+        socket::set_timeout(&self.connection, None)?;
+        Ok((socket::duplicate(&self.connection)?, self.connection))
+    }
+
     pub fn ask(&mut self, request: &ToHolder) -> Result<ToClient, RemoteError> {
         self.connection.write_all(&wire::message(request))?;
         self.receive()

@@ -87,11 +87,7 @@ impl AgentFolder {
 
     /// Replaces `path` in one step.
     pub fn save(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
-        files::create_private_folder(&self.0)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        file.write_all(&serde_json::to_vec_pretty(value)?)?;
-        file.persist(path)?;
-        Ok(())
+        save_privately(path, &serde_json::to_vec_pretty(value)?)
     }
 
     fn message(&self, kind: &str, ticket: u64) -> PathBuf {
@@ -140,4 +136,14 @@ impl AgentFolder {
         let _ = fs::remove_dir_all(self.run());
         files::create_private_folder(&self.run())
     }
+}
+
+/// Replaces the file whole or not at all, and makes its folder.
+pub fn save_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    files::create_private_folder(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
 }

@@ -1,23 +1,27 @@
 //! Finds agents by a keyword: an id, a pid, a name, a CLI, a folder or words of the prompt.
 
+use std::borrow::Borrow;
+
 use aye_proto::{AgentId, Record};
 
 use crate::Home;
 
 #[derive(Debug, thiserror::Error)]
-pub enum FindError {
+pub enum FindError<T = Record> {
     #[error("no agent matches `{0}`")]
     NoMatch(String),
     #[error("`{keyword}` matches {} agents", matches.len())]
-    Ambiguous { keyword: String, matches: Vec<Record> },
+    Ambiguous { keyword: String, matches: Vec<T> },
 }
 
 /// The agents that `keyword` names exactly, or else all that it fits.
-pub fn select(agents: Vec<Record>, keyword: &str) -> Vec<Record> {
-    let exists = agents.iter().any(|agent| is_exactly(agent, keyword));
+pub fn select<T: Borrow<Record>>(agents: Vec<T>, keyword: &str) -> Vec<T> {
+    let exists = agents.iter().any(|agent| is_exactly(agent.borrow(), keyword));
     agents
         .into_iter()
-        .filter(|agent| if exists { is_exactly(agent, keyword) } else { fits(agent, keyword) })
+        .filter(
+            |agent| if exists { is_exactly(agent.borrow(), keyword) } else { fits(agent.borrow(), keyword) },
+        )
         .collect()
 }
 
@@ -51,14 +55,14 @@ pub fn find(home: &Home, keyword: &str) -> Result<Record, FindError> {
     }
 }
 
-fn the_one(agents: Vec<Record>, keyword: &str) -> Result<Record, FindError> {
-    let mut matches = select(agents, keyword);
-    if matches.iter().any(Record::is_alive) {
-        matches.retain(Record::is_alive);
+pub fn the_one<T: Borrow<Record>>(agents: Vec<T>, keyword: &str) -> Result<T, FindError<T>> {
+    let (mut matches, is_alive) = (select(agents, keyword), |agent: &T| agent.borrow().is_alive());
+    if matches.iter().any(is_alive) {
+        matches.retain(is_alive);
     }
-    matches.sort_by_key(|agent| agent.state_since);
+    matches.sort_by_key(|agent| agent.borrow().state_since);
     // A name is free again when its agent ends, and then means the last to have had it.
-    if matches.len() > 1 && !matches[0].is_named(keyword) {
+    if matches.len() > 1 && (is_alive(&matches[0]) || !matches[0].borrow().is_named(keyword)) {
         return Err(FindError::Ambiguous { keyword: keyword.to_owned(), matches });
     }
     matches.pop().ok_or_else(|| FindError::NoMatch(keyword.to_owned()))

@@ -18,7 +18,7 @@ pub mod task_list;
 mod text_log;
 pub mod worktree;
 
-pub use folder::{AgentFolder, Confinement};
+pub use folder::{AgentFolder, Confinement, save_privately};
 pub use git::GitError;
 pub use home::{Home, NoHome};
 pub use journal::{Follower, Journal};

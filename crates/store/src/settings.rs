@@ -44,6 +44,8 @@ pub struct Settings {
     pub hard_timeout: Duration,
     pub theme: String,
     pub proxy: Option<String>,
+    /// The hub that each launch links this machine to.
+    pub server: Option<String>,
     pub hooks: bool,
     pub restart: bool,
     /// How many agents deep a chain of agents that start agents may go.
@@ -75,6 +77,7 @@ impl Default for Settings {
             hard_timeout: Duration::ZERO,
             theme: "light".into(),
             proxy: None,
+            server: None,
             hooks: true,
             restart: true,
             max_depth: 4,
@@ -151,6 +154,7 @@ impl Settings {
             hard_timeout: over.or("AYE_HARD_TIMEOUT", self.hard_timeout, time)?,
             theme: over.or("AYE_THEME", self.theme, |text| Ok(text.into()))?,
             proxy: over.or("AYE_PROXY", self.proxy, |text| Ok(Some(text.into())))?,
+            server: over.or("AYE_SERVER", self.server, |text| Ok(Some(text.into())))?,
             hooks: over.or("AYE_HOOKS", self.hooks, switch)?,
             restart: over.or("AYE_RESTART", self.restart, switch)?,
             worktree_copy: over.or("AYE_WORKTREE_COPY", self.worktree_copy, |text| {

@@ -1,7 +1,12 @@
 //! `ay ls`
 
+use std::collections::BTreeSet;
+
+use aye_proto::Record;
 use aye_store::{Home, keyword};
 
+use crate::failure::Failure;
+use crate::hubs::{self, Hubs, Server};
 use crate::{table, ui};
 
 /// List the agents, with those that need a person first
@@ -15,13 +20,43 @@ pub struct Args {
     /// Print a JSON array
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    server: Server,
 }
 
-pub fn run(args: &Args, home: &Home) -> i32 {
+pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
+    if let Some(hubs) = args.server.hubs()? {
+        return of_a_hub(args, &hubs);
+    }
     let mut agents = if args.all { home.agents() } else { home.living() };
     if let Some(word) = &args.keyword {
         agents = keyword::select(agents, word);
     }
+    Ok(show(args, agents))
+}
+
+fn of_a_hub(args: &Args, hubs: &Hubs) -> Result<i32, Failure> {
+    let keyword = hubs::escaped(args.keyword.as_deref().unwrap_or_default());
+    let agents: Vec<serde_json::Value> =
+        hubs.get(&format!("/api/agents?all={}&keyword={keyword}", args.all))?;
+    if args.json {
+        ui::json(&agents);
+        return Ok(0);
+    }
+    let agents: Vec<hubs::Agent> = serde_json::from_value(agents.into()).map_err(Failure::new)?;
+    let offline: BTreeSet<&str> =
+        agents.iter().filter(|it| !it.online).map(|it| it.machine_name.as_str()).collect();
+    offline.iter().for_each(|machine| {
+        ui::note(&format!("{machine} is offline, and its agents are shown as last seen"))
+    });
+    let named = |hubs::Agent { record, machine_name, .. }| Record {
+        name: Some(format!("{machine_name}:{}", record.name.as_deref().unwrap_or_default())),
+        ..record
+    };
+    Ok(show(args, agents.into_iter().map(named).collect()))
+}
+
+fn show(args: &Args, mut agents: Vec<Record>) -> i32 {
     table::sort(&mut agents);
     match (args.json, &args.keyword) {
         (true, _) => ui::json(&agents),

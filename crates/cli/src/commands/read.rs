@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 
 use aye_proto::Record;
 use aye_proto::text::{letters, printable};
+use aye_session::reading::Page;
 use aye_store::{Home, TextReader};
 use serde_json::json;
 
 use crate::failure::Failure;
+use crate::hubs::Server;
 use crate::{fleet, ui};
 
 const POLL: Duration = Duration::from_millis(150);
@@ -29,6 +31,8 @@ pub struct Tail {
     /// Print JSON objects with `id` and `text`
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    server: Server,
 }
 
 /// Print all that is kept of an agent's conversation
@@ -52,7 +56,7 @@ fn print(agent: &Record, lines: &[&str], as_json: bool) {
 
 pub fn read(args: &Read, home: &Home) -> Result<i32, Failure> {
     let agent = fleet::find(home, &args.agent)?;
-    let view = fleet::view(home, &agent);
+    let view = aye_session::reading::view(home, &agent);
     let reader = TextReader::of(&home.agent_folder(&agent.id));
     if reader.start() > 0 {
         ui::note(&format!("the first {} MiB are no longer kept", reader.start() >> 20));
@@ -63,26 +67,35 @@ pub fn read(args: &Read, home: &Home) -> Result<i32, Failure> {
 }
 
 pub fn tail(args: &Tail, home: &Home) -> Result<i32, Failure> {
-    let agent = fleet::find(home, &args.agent)?;
-    let (view, folder) = (fleet::view(home, &agent), home.agent_folder(&agent.id));
-    let text = String::from_utf8_lossy(&TextReader::of(&folder).ending(view.logged, args.lines)).into_owned()
-        + &view.unlogged;
-    let lines: Vec<&str> = text.trim_end().lines().collect();
-    print(&agent, &lines[lines.len().saturating_sub(args.lines)..], args.json);
+    let Some(hubs) = args.server.hubs()? else {
+        let agent = fleet::find(home, &args.agent)?;
+        return follow(args, &agent, |after| Ok(Page::of(home, &agent, after, args.lines)));
+    };
+    let agent = hubs.find(&args.agent)?;
+    follow(args, &agent.record, |after| {
+        let query =
+            after.map_or(format!("lines={}", args.lines.min(1_000_000)), |after| format!("after={after}"));
+        hubs.get(&format!("/api/agents/{}/text?{query}", agent.key))
+    })
+}
 
-    let (mut logged, mut follower) = (view.logged, Follower::default());
-    follower.news("", &view.unlogged, true, Instant::now());
-    let mut is_alive = agent.is_alive();
-    while args.follow && is_alive && !ui::output_has_ended() {
+fn follow(
+    args: &Tail,
+    agent: &Record,
+    read: impl Fn(Option<u64>) -> Result<Page, Failure>,
+) -> Result<i32, Failure> {
+    let mut page = read(None)?;
+    let text = page.last_lines(args.lines);
+    print(agent, &text.lines().collect::<Vec<_>>(), args.json);
+    let (mut logged, mut follower) = (page.logged, Follower::default());
+    follower.news("", &page.unlogged, true, Instant::now());
+    while args.follow && page.is_alive && !ui::output_has_ended() {
         std::thread::sleep(POLL);
-        is_alive = home.agent(&agent.id).is_some_and(|agent| agent.is_alive());
-        let view = fleet::view(home, &agent);
-        let finished = TextReader::of(&folder).between(logged, view.logged);
-        let finished = String::from_utf8_lossy(&finished);
-        logged = logged.max(view.logged);
-        let news = follower.news(&finished, &view.unlogged, view.is_still, Instant::now());
+        page = read(Some(logged))?;
+        logged = logged.max(page.logged);
+        let news = follower.news(&page.finished, &page.unlogged, page.is_still, Instant::now());
         if !news.is_empty() {
-            print(&agent, &news, args.json);
+            print(agent, &news, args.json);
         }
     }
     Ok(0)

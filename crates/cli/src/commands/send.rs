@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use aye_pilot::is_command;
+use aye_proto::text::printable;
 use aye_proto::wire::{Message, ToClient, ToHolder};
 use aye_proto::{Ending, Record, State, duration, status};
 use aye_session::environment::caller;
@@ -12,6 +13,7 @@ use serde_json::json;
 
 use super::launch::prompt;
 use crate::failure::Failure;
+use crate::hubs::{Hubs, Server};
 use crate::{fleet, ui};
 
 const KEYS: [(&str, &str); 19] = [
@@ -61,6 +63,8 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    server: Server,
 }
 
 fn key(name: &str) -> Result<String, String> {
@@ -77,8 +81,13 @@ fn key(name: &str) -> Result<String, String> {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
-    let agent =
-        if args.wait { fleet::find_another(home, &args.agent)? } else { fleet::find(home, &args.agent)? };
+    let remote =
+        args.server.hubs()?.map(|hubs| hubs.find(&args.agent).map(|agent| (hubs, agent))).transpose()?;
+    let agent = match &remote {
+        Some((_, agent)) => agent.record.clone(),
+        None if args.wait => fleet::find_another(home, &args.agent)?,
+        None => fleet::find(home, &args.agent)?,
+    };
     let text = if args.text == ["-"] { prompt::read_stdin()? } else { args.text.join(" ") };
     let request = match (prompt::complete(&text, None)?, args.code.as_deref()) {
         (None, Some(keys)) if !args.wait => ToHolder::Press(keys.into()),
@@ -95,8 +104,28 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
                 .with_hint("Send the key and the text with two commands."));
         }
     };
-    let (ending, reply) = fleet::with(home, &agent, "send to", |mut remote| {
-        let (queued, unsaved) = match remote.ask(&request)? {
+    let (ending, reply) = match &remote {
+        Some((hubs, agent)) => through(hubs, &agent.key, request, args.timeout)?,
+        None => directly(&agent, &request, args, home)?,
+    };
+    match args.json {
+        true => ui::json(
+            &json!({"id": agent.id, "status": ending.status, "reason": ending.reason, "reply": reply}),
+        ),
+        false => reply.iter().for_each(|reply| ui::out(reply)),
+    }
+    ending.reason.iter().for_each(|reason| ui::note(&format!("{}: {reason}", agent.label())));
+    Ok(ending.status)
+}
+
+fn directly(
+    agent: &Record,
+    request: &ToHolder,
+    args: &Args,
+    home: &Home,
+) -> Result<(Ending, Option<String>), Failure> {
+    fleet::with(home, agent, "send to", |mut remote| {
+        let (queued, unsaved) = match remote.ask(request)? {
             ToClient::Queued { position, unsaved } => (position, unsaved),
             ToClient::Accepted(_) => (0, None),
             _ => return Err(RemoteError::Gone),
@@ -114,15 +143,27 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
             ui::note(&format!("queued as number {queued} for {} ({})", agent.label(), agent.state));
         }
         Ok((Ending::quiet(status::DONE), None))
-    })?;
-    match args.json {
-        true => ui::json(
-            &json!({"id": agent.id, "status": ending.status, "reason": ending.reason, "reply": reply}),
-        ),
-        false => reply.iter().for_each(|reply| ui::out(reply)),
-    }
-    ending.reason.iter().for_each(|reason| ui::note(&format!("{}: {reason}", agent.label())));
-    Ok(ending.status)
+    })
+}
+
+fn through(
+    hubs: &Hubs,
+    key: &str,
+    request: ToHolder,
+    timeout: Option<Duration>,
+) -> Result<(Ending, Option<String>), Failure> {
+    let seconds =
+        timeout.and_then(|it| u32::try_from(it.as_millis().div_ceil(1000)).ok()).unwrap_or(u32::MAX);
+    let (verb, body) = match request {
+        ToHolder::Send { message: Message { text, steers, forces }, wait } => {
+            ("send", json!({"text": text, "now": steers, "force": forces, "wait": wait.then_some(seconds)}))
+        }
+        ToHolder::Press(keys) => ("press", json!({"keys": keys})),
+        _ => return Err(Failure::new("a hub takes only a message or a key")),
+    };
+    let sent = hubs.post(&format!("/api/agents/{key}/{verb}"), &body)?;
+    let reply = sent["reply"].as_str().map(printable);
+    Ok((serde_json::from_value(sent).map_err(Failure::new)?, reply))
 }
 
 /// A command only counts at the very start, so it goes unsigned.

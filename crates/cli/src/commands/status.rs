@@ -37,7 +37,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     let agent = fleet::find(home, &args.agent)?;
     let folder = home.agent_folder(&agent.id);
     let status = Status {
-        options: fleet::view(home, &agent).options,
+        options: aye_session::reading::view(home, &agent).options,
         children: home
             .living()
             .into_iter()

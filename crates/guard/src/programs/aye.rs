@@ -8,8 +8,8 @@ use crate::text::{self, among};
 const NAMES: &str = "ay aye cy ye cruise agentcruise";
 const LOOSENING_OPTIONS: &str = "--no-sandbox --no-guard --allow-write";
 /// Starts of the variables that choose the protection, or the folder that it is read from.
-const LOOSENING_VARIABLES: [&str; 6] =
-    ["AYE_GUARD", "AYE_SANDBOX", "AYE_HOME", "AYE_ALLOW", "AYE_HOOKS", "AYE_AGENT"];
+const LOOSENING_VARIABLES: [&str; 7] =
+    ["AYE_GUARD", "AYE_SANDBOX", "AYE_HOME", "AYE_ALLOW", "AYE_HOOKS", "AYE_AGENT", "AYE_SERVER"];
 
 const RUN_LATER: &str = "--done-when --metric --condition --verify";
 
@@ -52,6 +52,9 @@ impl Judge<'_> {
         }
         if let Some((_, reason)) = SUBCOMMANDS.iter().find(|(verbs, _)| among(plain.operand(0), verbs)) {
             self.hold(*reason);
+        }
+        if plain.has("--server") && !among(plain.operand(0), "ls tail") {
+            self.hold("it reaches agents through a hub, or opens Aye to one");
         }
         if plain.operand(0) == "stop" && plain.has("--all") {
             self.hold("it stops every agent, the person's own included");

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use aye_proto::guard::{Act, Decider, Decision, Ruling, Verdict};
 use aye_proto::text::{beginning, one_line};
-use aye_proto::wire::Choice;
+use aye_proto::wire::{Choice, Held};
 use aye_proto::{Ending, Event, Occasion, status};
 
 use super::dialogs::open_dialog;
@@ -127,6 +127,10 @@ impl Pilot {
     /// The act that waits for a person, and why.
     pub fn held(&self) -> Option<String> {
         self.held_act().map(Judged::in_brief)
+    }
+
+    pub fn held_in_full(&self) -> Option<Held> {
+        self.held_act().map(|it| Held { act: it.act.clone(), reason: it.verdict.reason.clone() })
     }
 
     pub fn held_act(&self) -> Option<&Judged> {

@@ -50,6 +50,7 @@ impl Pilot {
         ];
         View {
             logged: 0,
+            held: self.held_in_full(),
             settings: Vec::new(),
             unlogged: self.unlogged(),
             is_still: self.rest().is_some(),

@@ -17,7 +17,7 @@ use aye_sys::{Peer, Token, files, sandbox, tree};
 use serde_json::Value;
 
 use super::Holder;
-use super::display::notice::Held;
+
 use super::requests::Awaited;
 use crate::confinement;
 use crate::environment::expand_for;
@@ -177,9 +177,8 @@ impl Holder<'_> {
         if held.as_ref() != self.protection.announced.as_ref().map(|(act, _)| act) {
             self.protection.announced = held.map(|act| (act, now));
         }
-        let held =
-            self.pilot.held_act().map(|it| Held { reason: it.verdict.reason.clone(), act: it.act.clone() });
-        self.links.iter_mut().for_each(|link| link.stage.held.clone_from(&held));
+        let held = self.pilot.held_in_full();
+        self.links.iter_mut().filter(|link| !link.follows).for_each(|link| link.stage.held.clone_from(&held));
     }
 
     pub(super) fn caller(&mut self, token: Token) -> Caller {

@@ -37,6 +37,8 @@ pub struct Link {
     pub token: Token,
     pub role: Role,
     pub size: Size,
+    /// It takes the agent's size, and shows nothing of Aye's.
+    pub follows: bool,
     pub scanner: Scanner,
     device: Option<Device>,
     /// The stream that carries keys and output: the device, or else the client's.
@@ -78,6 +80,7 @@ impl Link {
             token,
             role,
             size: terminal.size,
+            follows: false,
             scanner: Scanner::default(),
             device,
             undo: String::new(),
@@ -187,6 +190,13 @@ impl Link {
     pub fn resume(&mut self, reactor: &mut Reactor) {
         self.take_keys(reactor, true);
         (self.suspended, self.is_leaving) = (false, false);
+    }
+
+    pub fn follow(&mut self, reactor: &mut Reactor, size: Size) {
+        if self.follows && self.size != size {
+            (self.size, self.behind) = (size, true);
+            self.send(reactor, &ToClient::Size(size));
+        }
     }
 
     /// It shows the agent, and a person at it can type.

@@ -19,7 +19,7 @@ impl Holder<'_> {
         let mut is_resized = false;
         for index in 0..self.links.len() {
             let link = &mut self.links[index];
-            link.stage.bar.clone_from(&bar);
+            link.stage.bar = bar.clone().filter(|_| !link.follows);
             if link.stage.panel.is_some() {
                 link.stage.settings = self.cruise.settings();
             }

@@ -25,9 +25,11 @@ impl Holder<'_> {
         self.links.iter().position(|link| link.token == token || link.output == token)
     }
 
-    pub(super) fn attach(&mut self, token: Token, size: Size, read_only: bool, now: Instant) {
+    pub(super) fn attach(&mut self, token: Token, size: Option<Size>, read_only: bool, now: Instant) {
         let role = if read_only { Role::ReadOnly } else { Role::Attached };
-        let mut link = Link::new(self.reactor, token, &Terminal { size, device: None }, role, now);
+        let terminal = Terminal { size: size.unwrap_or(Size { columns: 0, rows: 0 }), device: None };
+        let mut link = Link::new(self.reactor, token, &terminal, role, now);
+        link.follows = size.is_none();
         link.is_agent = self.caller(token) != Caller::Person;
         self.links.push(link);
         self.abandoned &= read_only;
@@ -124,7 +126,12 @@ impl Holder<'_> {
     ) -> Option<ToHolder> {
         let link = &mut self.links[index];
         match message {
+            ToHolder::Resize(_) if link.follows => {}
             ToHolder::Resize(size) => link.size = size,
+            ToHolder::Detach => {
+                self.terminal_closed(index, now);
+                return None;
+            }
             ToHolder::Suspended => link.suspend(self.reactor),
             ToHolder::Resumed => {
                 link.resume(self.reactor);
@@ -153,12 +160,12 @@ impl Holder<'_> {
     /// The agent draws for the smallest terminal that a person can type at, and keeps its size with none.
     pub(super) fn terminals_changed(&mut self, now: Instant) {
         let is_loop = self.launcher.launch.plan.is_some() || self.cruise.plan().is_some();
-        self.links.iter_mut().for_each(|link| link.stage.is_loop = is_loop);
-        let sizes = self.links.iter().filter(|link| link.is_active()).map(Link::inner_size);
+        self.links.iter_mut().for_each(|link| link.stage.is_loop = is_loop && !link.follows);
+        let sizes = self.links.iter().filter(|link| link.is_active() && !link.follows).map(Link::inner_size);
         let smallest =
             sizes.reduce(|a, b| Size { columns: a.columns.min(b.columns), rows: a.rows.min(b.rows) });
         let audience = Audience {
-            terminal: smallest.is_some(),
+            terminal: self.links.iter().any(Link::is_active),
             script: self.script.is_some(),
             abandoned: self.abandoned,
         };
@@ -170,5 +177,7 @@ impl Holder<'_> {
                 self.warn(format!("the agent's terminal cannot be resized: {error}"), now);
             }
         }
+        let size = self.pilot.screen().size();
+        self.links.iter_mut().for_each(|link| link.follow(self.reactor, size));
     }
 }

@@ -17,6 +17,23 @@ pub fn spawn_holder(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
+/// For a process that `spawn_holder` started, and that is no holder.
+pub fn leave_terminal() -> io::Result<()> {
+    Ok(process::setsid().map(drop)?)
+}
+
+/// A hub has a descriptor for each machine.
+pub fn allow_many_files() {
+    let mut limit = process::getrlimit(process::Resource::Nofile);
+    // macOS refuses more than its own bound, whatever the limit says.
+    for wanted in [32_768, 10_240] {
+        limit.current = limit.current.map(|_| limit.maximum.unwrap_or(wanted).min(wanted));
+        if process::getrlimit(process::Resource::Nofile).current < limit.current {
+            let _ = process::setrlimit(process::Resource::Nofile, limit);
+        }
+    }
+}
+
 /// Leaves the session of the client's terminal. Returns the pipes to the client.
 pub fn become_holder() -> io::Result<Stream> {
     process::setsid()?;

@@ -18,6 +18,14 @@ pub fn spawn_holder(command: &mut Command) -> io::Result<Child> {
     command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP).spawn()
 }
 
+/// `spawn_holder` has seen to it.
+pub fn leave_terminal() -> io::Result<()> {
+    Ok(())
+}
+
+/// Windows has no such limit.
+pub fn allow_many_files() {}
+
 /// Returns the pipes to the client.
 pub fn become_holder() -> io::Result<Stream> {
     // portable-pty loads `conpty.dll` by bare name, and a repository could ship one.

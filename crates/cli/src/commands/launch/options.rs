@@ -58,6 +58,9 @@ pub struct Options {
     /// Give it the fleet, task and question tools of `ay mcp`
     #[arg(long)]
     pub team: bool,
+    /// Show this machine's agents on that hub, by starting or reusing an `ay link`
+    #[arg(long, value_name = "URL")]
+    pub server: Option<String>,
     /// Put the SKILL.md headers from here up to the git root before the prompt
     #[arg(long)]
     pub use_skills: bool,

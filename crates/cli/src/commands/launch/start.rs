@@ -90,6 +90,11 @@ pub fn in_a_holder(
     settings: &Settings,
     home: &Home,
 ) -> Result<i32, Failure> {
+    if let Some(links) =
+        options.server.as_ref().or(settings.server.as_ref()).filter(|it| !["", "none"].contains(&it.as_str()))
+    {
+        crate::commands::link::ensure(links, home)?;
+    }
     if prune::is_due(home) {
         // Tidying up is no reason to fail a launch.
         let _ = prune::by_rule(home);
@@ -154,6 +159,7 @@ fn origin(home: &Home) -> Result<Origin, Failure> {
     {
         hold.env("PWD", here);
     }
+    environment::SECRET_VARIABLES.iter().for_each(|name| _ = hold.env_remove(name));
     hold.arg("hold");
     Ok(Origin::Own(hold))
 }

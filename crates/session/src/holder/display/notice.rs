@@ -1,16 +1,11 @@
 //! The rows that show a held act or a message.
 
 use aye_proto::Size;
+use aye_proto::wire::Held;
 use aye_screen::fit;
 
 const MAX_ROWS: usize = 4;
 const KEYS: &str = "Ctrl+Y allows, Ctrl+N refuses";
-
-#[derive(Clone, PartialEq)]
-pub struct Held {
-    pub reason: String,
-    pub act: String,
-}
 
 fn room(terminal: Size) -> (usize, usize) {
     (usize::from(terminal.columns.saturating_sub(2)), usize::from(terminal.rows / 2).clamp(1, MAX_ROWS))

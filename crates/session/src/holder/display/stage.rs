@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use aye_proto::Size;
+use aye_proto::wire::Held;
 use aye_screen::{Margin, Screen};
 
 use super::bar::{self, Bar};
-use super::notice::{self, Held};
+use super::notice;
 use super::panel::Panel;
 
 const FLASH: Duration = Duration::from_secs(4);

@@ -1,0 +1,37 @@
+// Requests to the hub.
+
+/** @import { Agent } from "./types.js" */
+
+export const token = {
+  get: () => localStorage.getItem("token"),
+  /** @param {string | null} value */
+  set: (value) => (value ? localStorage.setItem("token", value) : localStorage.removeItem("token")),
+};
+
+export class Refusal extends Error {
+  status = 0;
+}
+
+/**
+ * With a body it is a POST.
+ * @template T
+ * @param {string} path
+ * @param {object} [body]
+ * @returns {Promise<T>}
+ */
+export async function api(path, body) {
+  const headers = { authorization: `Bearer ${token.get() ?? ""}` };
+  const request = body ? { method: "POST", body: JSON.stringify(body) } : {};
+  const response = await fetch(`/api/${path}`, { headers, ...request }).catch(() => {
+    throw new Refusal(
+      body ? "The hub did not answer. Look before you repeat this." : "The hub did not answer.",
+    );
+  });
+  const answer = await response.json().catch(() => ({}));
+  if (response.ok) return answer;
+  const why = String(answer.error ?? response.statusText);
+  throw Object.assign(new Refusal(why.charAt(0).toUpperCase() + why.slice(1)), { status: response.status });
+}
+
+/** @type {<T>(agent: Pick<Agent, "key">, verb: string, body?: object) => Promise<T>} */
+export const order = (agent, verb, body) => api(`agents/${encodeURIComponent(agent.key)}/${verb}`, body);
