@@ -94,8 +94,27 @@ impl Checkout {
         Ok(())
     }
 
+    /// An agent may have switched to any branch, and the crew must move none but its own.
+    fn point_at_its_own_branch(&self) -> Result<()> {
+        self.git().run(&["symbolic-ref", "HEAD", &format!("refs/heads/{}", self.own_branch())]).map(drop)
+    }
+
+    /// Follows an agent that went on from the worktree's branch. From anywhere else only its files come along.
+    fn come_back(&self) -> Result<()> {
+        let own = format!("refs/heads/{}", self.own_branch());
+        if self.git().text(&["symbolic-ref", "--quiet", "HEAD"]).is_ok_and(|head| head == own) {
+            return Ok(());
+        }
+        if !self.git().run(&["rev-list", "-1", "--ignore-missing", &own, "--not", "HEAD"])?.is_empty() {
+            return self.git().run(&["checkout", "--quiet", &self.own_branch(), "--"]).map(drop);
+        }
+        self.git().run(&["update-ref", &own, "HEAD"])?;
+        self.point_at_its_own_branch()
+    }
+
     /// Commits whatever is in the worktree, which also ends a merge. Gives HEAD.
     pub fn commit_all(&self, message: &str) -> Result<String> {
+        self.come_back()?;
         self.git().run(&["add", "--all"])?;
         let is_merging = self.git().run(&["rev-parse", "--verify", "MERGE_HEAD"]).is_ok();
         if is_merging || self.git().run(&["diff", "--cached", "--quiet"]).is_err() {
@@ -133,6 +152,7 @@ impl Checkout {
 
     /// Drops what a check or a reviewer has left, but not ignored files.
     pub fn return_to(&self, commit: &str) -> Result<()> {
+        self.point_at_its_own_branch()?;
         self.git().run(&["reset", "--quiet", "--hard", commit])?;
         self.git().run(&["clean", "--quiet", "--force", "-d"]).map(drop)
     }

@@ -31,6 +31,10 @@ fn file_of_the_crew(lab: &Lab, name: &str) -> String {
     git(lab, &format!("show {}:{name}", report(lab)["branch"].as_str().unwrap()))
 }
 
+fn files_of_the_crew(lab: &Lab) -> String {
+    git(lab, &format!("ls-tree -r --name-only {}", report(lab)["branch"].as_str().unwrap()))
+}
+
 /// For each task.
 fn setbacks(lab: &Lab) -> Value {
     let of = |task: &Value| {
@@ -55,7 +59,7 @@ fn a_rejection_goes_back_with_its_reasons_until_a_person_is_needed() {
     lab.ok(&["crew"]);
     prompt_with(&lab, "Your user has added: Use the fixtures.");
     assert_eq!(each(&lab, "state"), ["done", "done"]);
-    assert_has(&git(&lab, &format!("ls-tree {}", report(&lab)["branch"].as_str().unwrap())), &["\ta\n"]);
+    assert_eq!(files_of_the_crew(&lab), "a\n");
 }
 
 #[test]
@@ -143,6 +147,31 @@ fn what_cannot_work_is_refused_before_any_agent_starts() {
     assert_has(&lab.fails(2, &["crew", "--verify", "no-such-program"]), &["no-such-program"]);
     assert_has(&lab.fails(2, &["crew", "--verify", "true", "--agents", "claude,nobody"]), &["nobody"]);
     assert_eq!((lab.prompts().len(), git(&lab, "branch --list aye/*")), (0, String::new()));
+}
+
+#[test]
+fn no_other_branch_moves_wherever_its_agents_go() {
+    let lab = fake_lab();
+    git(&lab, "branch behind");
+    lab.commit();
+    git(&lab, "checkout -q -b ahead");
+    lab.write("project/mine", "");
+    lab.commit();
+    git(&lab, "checkout -q -");
+    let commit = "git add -A; git -c user.name=a -c user.email=a@b commit -qm own";
+    let worker = format!(
+        "if [ $1 = a ]; then git checkout -qb side; touch early; {commit}; else git checkout -q behind; fi; touch $1"
+    );
+    let reviewer = format!("touch reviewed; {commit}; git checkout -q ahead");
+    lab.script("wander", &format!("if mkdir $LAB/tmp/$1; then {worker}; else {reviewer}; fi &> /dev/null"));
+    task(&lab, "@run{wander a 2> /dev/null} @say{APPROVED}", &[]);
+    task(&lab, "@run{wander b 2> /dev/null} @say{APPROVED}", &["--dep", "T1"]);
+    let before = git(&lab, "rev-parse HEAD ahead behind");
+    lab.ok(&["crew", "--verify", "true"]);
+    assert_eq!(
+        (git(&lab, "rev-parse HEAD ahead behind"), files_of_the_crew(&lab)),
+        (before, "a\nb\nearly\n".into())
+    );
 }
 
 mod real_clis {
