@@ -30,6 +30,8 @@ impl Checkout {
         // Nobody is there to unlock a key.
         git.set("commit.gpgSign=false")
             .set("rerere.enabled=false")
+            // A new worktree has no submodule to go into, and a reset that tries fails.
+            .set("submodule.recurse=false")
             .set("gc.auto=0")
             .set("maintenance.auto=false")
     }
@@ -113,9 +115,15 @@ impl Checkout {
     }
 
     /// Commits whatever is in the worktree, which also ends a merge. Gives HEAD.
-    pub fn commit_all(&self, message: &str) -> Result<String> {
+    pub fn commit_all(&self, message: &str, copy: &[String]) -> Result<String> {
         self.come_back()?;
         self.git().run(&["add", "--all"])?;
+        // They hold secrets, and the rule that ignores them may be uncommitted, or dropped by the agent.
+        for file in worktree::ignored_files(&self.origin, copy).unwrap_or_default() {
+            if fs::read(self.origin.join(&file)).ok() == fs::read(self.path.join(&file)).ok() {
+                self.git().run(&["reset", "--quiet", "--", &format!(":(literal){}", file.display())])?;
+            }
+        }
         let is_merging = self.git().run(&["rev-parse", "--verify", "MERGE_HEAD"]).is_ok();
         if is_merging || self.git().run(&["diff", "--cached", "--quiet"]).is_err() {
             self.committer().feed(&["commit", "--quiet", "--file=-"], message.as_bytes())?;

@@ -83,7 +83,8 @@ enum Verb {
 }
 
 impl Args {
-    fn laid_over(&self, old: Option<&Orders>) -> Result<Orders, Failure> {
+    /// `inside` is the folder that the command was given in, from the checkout's root.
+    fn laid_over(&self, old: Option<&Orders>, inside: &str) -> Result<Orders, Failure> {
         let verify =
             self.verify.clone().or(old.map(|it| it.verify.clone())).filter(|it| !it.trim().is_empty());
         let verify = verify.ok_or_else(|| {
@@ -94,6 +95,13 @@ impl Args {
             return Err(Failure::usage(format!("--verify cannot work: {why}"))
                 .with_hint("Check its spelling, its quotes and its path."));
         }
+        // The agents are told the command, and so learn where it runs.
+        let verify = match shlex::try_quote(&format!("./{inside}")) {
+            Ok(folder) if self.verify.is_some() && !inside.is_empty() => {
+                format!("cd {folder} || exit; {verify}")
+            }
+            _ => verify,
+        };
         let list = |given: &[String], old: Option<&Vec<String>>| {
             Some(given.to_vec()).filter(|it| !it.is_empty()).or(old.cloned())
         };
@@ -138,6 +146,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         Failure::usage(format!("a crew needs a git repository with a commit: {error}"))
             .with_hint("Run `git init`, and commit the files.")
     })?;
+    let inside = team.root.strip_prefix(&origin).map(|it| it.to_string_lossy()).unwrap_or_default();
     let one_at_a_time = home.lock_the_crews()?;
     let mut crew = match latest()? {
         Some(crew) if crew.is_running(home) => {
@@ -146,11 +155,11 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         }
         None if args.verb.is_some() => return Err(none()),
         Some(mut crew) if !args.new && (args.verb.is_some() || has_more_to_give(&crew, home)) => {
-            crew.orders = args.laid_over(Some(&crew.orders))?;
+            crew.orders = args.laid_over(Some(&crew.orders), &inside)?;
             crew
         }
         earlier => {
-            let crew = Crew::new(team.list.folder().into(), origin, args.laid_over(None)?)?;
+            let crew = Crew::new(team.list.folder().into(), origin, args.laid_over(None, &inside)?)?;
             let board = team.read()?;
             if !board.tasks().any(|task| !task.is_closed() && task.kind.is_work()) {
                 return Err(Failure::new("the list has no open task")
@@ -176,6 +185,10 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         crew.name(),
         crew.branch()
     ));
+    if crew.origin.join(".gitmodules").exists() && !crew.orders.verify.contains("submodule") {
+        ui::note("submodules are empty in its worktrees");
+        ui::hint("If the checks need them, begin --verify with `git submodule update --init &&`.");
+    }
     let crew = foreman::run(crew, team)?;
     report::show(&crew, team, as_json)?;
     Ok(crew.ending.map_or(status::FAILED, |it| it.status))

@@ -97,7 +97,7 @@ impl Steps<'_> {
 
     fn work(&self) -> Result<Outcome, Failure> {
         let (worker, said) = self.job(false, |checkout| {
-            checkout.commit_all(&format!("{} (unfinished)", self.title()))?;
+            checkout.commit_all(&format!("{} (unfinished)", self.title()), &self.site.copy)?;
             let mut conflicts = checkout.catch_up()?;
             conflicts.extend(checkout.with_markers(&self.progress.conflicts)?);
             conflicts.sort();
@@ -109,7 +109,7 @@ impl Steps<'_> {
         })?;
         let suffix = if said.is_ok() { "" } else { " (unfinished)" };
         let checkout = self.own_checkout()?;
-        let commit = checkout.commit_all(&format!("{}{suffix}", self.title()))?;
+        let commit = checkout.commit_all(&format!("{}{suffix}", self.title()), &self.site.copy)?;
         // From now on `ay prune` knows the worktree, and removes it once nothing in it can be lost.
         worktree::note(&self.site.home.agent_folder(&worker.id), &checkout.as_worktree(&self.site.copy))?;
         Ok(said.map_or_else(|outcome| outcome, |_| Outcome::Worked { commit }))

@@ -174,6 +174,28 @@ fn no_other_branch_moves_wherever_its_agents_go() {
     );
 }
 
+#[test]
+fn it_works_from_a_subfolder_beside_a_submodule_and_commits_no_secret() {
+    let lab = fake_lab();
+    lab.write("project/my part/proof", "");
+    git(&lab, "clone -q . ../library");
+    git(&lab, "-c protocol.file.allow=always submodule -q add ../library");
+    git(&lab, "config submodule.recurse true");
+    lab.commit();
+    lab.write("project/.gitignore", ".env");
+    lab.write("project/.env", "KEY=secret");
+    task(&lab, "@run{touch a} @say{APPROVED}", &[]);
+    let mut crew = lab.ay(&["crew", "--verify", "test -e proof", "--attempts", "1"]);
+    crew.current_dir(lab.path("project/my part"));
+    let (status, _, stderr) = lab.run(crew);
+    assert_eq!(
+        (status, files_of_the_crew(&lab)),
+        (0, ".gitmodules\na\nlibrary\nmy part/proof\n".into()),
+        "{stderr}"
+    );
+    assert_has(&stderr, &["submodules are empty"]);
+}
+
 mod real_clis {
     use super::*;
     use crate::real_clis::lab;
