@@ -68,6 +68,8 @@ pub struct Progress {
     pub phase: Phase,
     /// How many of its agents have ended, which numbers the next one.
     pub jobs: u32,
+    /// The seat of its latest worker.
+    pub worker: Option<String>,
     /// Since a person last looked at it.
     pub failures: u32,
     pub failed_reviews: u32,
@@ -79,12 +81,21 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Which of `seats` CLIs has the next job of the crew's task number `place`. A setback moves the work on to
-    /// the next one, and where there are two, no CLI reviews its own work.
-    pub fn seat(&self, place: usize, seats: usize) -> usize {
-        let others = self.failed_reviews as usize % seats.saturating_sub(1).max(1);
-        let step = if matches!(self.phase, Phase::Review { .. }) { 1 + others } else { 0 };
-        (place + self.failures as usize + step) % seats
+    /// Who has the next job of the crew's task number `place`. Each of `seats` is a CLI, with `:MODEL` or without.
+    /// The work moves on to the next seat. A review goes to another CLI, or failing that to another model.
+    pub fn seat<'a>(&self, place: usize, seats: &'a [String]) -> &'a str {
+        let worker = self.worker.as_deref().unwrap_or_default();
+        let next = seats.iter().rposition(|seat| seat == worker).map_or(place, |last| last + 1);
+        let mut in_turn: Vec<&str> = seats.iter().map(String::as_str).collect();
+        in_turn.rotate_left(next % seats.len());
+        if !matches!(self.phase, Phase::Review { .. }) {
+            return in_turn[0];
+        }
+        let cli = |seat: &str| seat.split(':').next().unwrap_or_default().trim().to_owned();
+        let likeness = |seat: &&str| (cli(seat) == cli(worker), *seat == worker);
+        let least = in_turn.iter().map(likeness).min();
+        in_turn.retain(|seat| Some(likeness(seat)) == least);
+        in_turn[self.failed_reviews as usize % in_turn.len()]
     }
 
     /// For a task that a person has unblocked or reopened.
@@ -137,13 +148,19 @@ impl Progress {
 }
 
 /// A line that is a verdict and nothing else, at the reply's end or start. In between it may be a quotation.
+/// A rejection outweighs an approval, and may go on with its reasons.
 fn verdict(said: &str) -> Option<bool> {
     let lines = || said.lines().filter(|line| line.contains(char::is_alphanumeric));
-    lines().rev().take(LAST_LINES).chain(lines().take(1)).find_map(|line| {
+    let of_line = |line: &str| {
         let words = line.split(|c: char| !c.is_alphanumeric() && c != '?').filter(|word| !word.is_empty());
-        let words: Vec<String> = words.map(str::to_uppercase).skip_while(|word| word == "VERDICT").collect();
-        [(APPROVED, true), (REJECTED, false)].into_iter().find(|(it, _)| words == [*it]).map(|it| it.1)
-    })
+        match words.skip_while(|word| word.eq_ignore_ascii_case("verdict")).collect::<Vec<_>>()[..] {
+            [word] if word.eq_ignore_ascii_case(APPROVED) => Some(true),
+            [word] if word.eq_ignore_ascii_case(REJECTED) => Some(false),
+            [REJECTED, ..] => Some(false),
+            _ => None,
+        }
+    };
+    lines().rev().take(LAST_LINES).chain(lines().take(1)).filter_map(of_line).min()
 }
 
 fn describe(task: &Task) -> String {

@@ -182,10 +182,26 @@ fn only_a_line_of_its_own_approves() {
         ("NOT APPROVED", false),
         ("Approved?", false),
         ("APPROVED\nOn a second look:\nREJECTED", false),
+        ("It prints:\nAPPROVED\nREJECTED: that is the wrong word", false),
+        ("REJECTED\nIt\nalways\nprints:\n```\napproved\n```", false),
+        ("Rejected input is now tested.\nAPPROVED", true),
         ("The file says:\nAPPROVED\nbut\nI\nam not sure", false),
     ] {
         let mut progress = Progress { phase: Phase::Review { commit: "c".into() }, ..Progress::default() };
         progress.advance(replied(said), 3);
         assert_eq!(matches!(progress.phase, Phase::Merge { .. }), approves, "{said}");
+    }
+}
+
+#[test]
+fn a_review_goes_to_another_cli_wherever_the_task_stands_by_then() {
+    let seats = ["claude:sonnet", "claude:opus", "codex"].map(String::from);
+    for (place, failed_reviews) in [(0, 0), (1, 0), (2, 0), (0, 1), (1, 2)] {
+        let (phase, worker) = (Phase::Review { commit: "c".into() }, Some(seats[0].clone()));
+        let progress = Progress { phase, worker, failed_reviews, ..Progress::default() };
+        assert_eq!(
+            [3, 2, 1].map(|count| progress.seat(place, &seats[..count])),
+            ["codex", "claude:opus", "claude:sonnet"]
+        );
     }
 }

@@ -40,14 +40,16 @@ pub fn show(crew: &Crew, team: &Team, as_json: bool) -> Result<(), Failure> {
     let status = crew.ending.as_ref().map(|it| it.status);
     if as_json {
         let tasks = rows.iter().map(|(task, progress)| {
-            let jobs = crew.jobs.iter().filter(|(_, job)| job.task == task.id);
+            let mut jobs: Vec<_> = crew.jobs.iter().filter(|(_, job)| job.task == task.id).collect();
+            // The tenth comes after the ninth.
+            jobs.sort_by_key(|(name, _)| name.len());
             json!({
                 "id": task.id,
                 "summary": task.summary,
                 "state": task.state(),
                 "outcome": outcome(task, *progress, &board),
                 "setbacks": progress.map_or(&[][..], |it| &it.setbacks),
-                "agents": jobs.map(|(name, job)| json!({"name": name, "cli": job.cli, "cost": job.cost, "tokens": job.tokens})).collect::<Vec<_>>(),
+                "agents": jobs.iter().map(|(name, job)| json!({"name": name, "cli": job.cli, "cost": job.cost, "tokens": job.tokens})).collect::<Vec<_>>(),
             })
         });
         ui::json(&json!({

@@ -197,7 +197,10 @@ impl Steps<'_> {
             let prompt = prompt(&checkout)?;
             let seat = site.update(|crew| {
                 let place = crew.tasks.keys().take_while(|other| **other != id).count();
-                let seat = crew.orders.agents[self.progress.seat(place, crew.orders.agents.len())].clone();
+                let seat = self.progress.seat(place, &crew.orders.agents).to_owned();
+                if !reviews {
+                    crew.tasks.entry(id).or_default().worker = Some(seat.clone());
+                }
                 crew.jobs.insert(name.clone(), Job { task: id, cli: seat.clone(), cost: None, tokens: None });
                 seat
             })?;
