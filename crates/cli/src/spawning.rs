@@ -10,7 +10,7 @@ pub fn allow(settings: &Settings, home: &Home) -> Result<(), Failure> {
     let Caller::Agent { id, .. } = Caller::of_this_process(home) else { return Ok(()) };
     let caller = home.agent(&id);
     // What it started would be outside the crew's budget.
-    if caller.as_ref().is_some_and(|it| Crew::owns(it.cwd.as_ref(), home)) {
+    if caller.as_ref().is_some_and(|it| Crew::around(it.cwd.as_ref(), home).is_some()) {
         return Err(Failure::new("an agent of a crew cannot start agents")
             .with_hint("Add a task for the crew instead: ay todo new SUMMARY --owner none"));
     }

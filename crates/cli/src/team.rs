@@ -10,6 +10,7 @@ use aye_proto::{AgentId, Record, State, status};
 use aye_session::identity::{self, Caller};
 use aye_session::remote::RemoteError;
 use aye_store::Home;
+use aye_store::crew::Crew;
 use aye_store::task_list::{Contents, TaskList, TaskListError};
 use aye_tasks::{Board, Liveness, Party, Refusal, Task, TaskId, Turn};
 
@@ -99,7 +100,11 @@ impl<'a> Team<'a> {
         act: impl FnOnce(&mut Turn) -> Result<T, Refusal>,
     ) -> Result<(T, Board), Failure> {
         self.liveness.take();
-        let changed = self.list.change(&self.caller, act)?;
+        let crew = self.agent(&self.caller).and_then(|agent| Crew::around(agent.cwd.as_ref(), self.home));
+        let changed = self.list.change(&self.caller, |turn| {
+            let outcome = act(turn)?;
+            crew.as_ref().map_or(Ok(()), |crew| turn.spare_the_tasks_of(crew)).map(|()| outcome)
+        })?;
         let board = self.board_of(changed.contents);
         for task in changed.freed.iter().filter_map(|id| board.get(*id).ok()) {
             if let Some(owner) = task.owner.as_ref().filter(|owner| !owner.is(&self.caller)) {
@@ -241,6 +246,9 @@ impl From<Refusal> for Failure {
             }
             OwnWork { .. } | Impostor { .. } => "Ask a person or another agent to check it: `ay ask`.".into(),
             OwnQuestion { id, .. } | Question(id) => format!("`ay todo cancel {id}` withdraws it."),
+            LeftToTheCrew(_) => {
+                "Do the work in your files, and end your turn. The crew moves the task.".into()
+            }
             NeedsAPerson(_) => "Ask your user to run this command.".into(),
             NoCheck(id) => format!("A person sets one with `ay todo edit {id} --check COMMAND`."),
             Changed(id) => format!("Run `ay todo verify {id}` again."),

@@ -90,6 +90,12 @@ impl Turn<'_> {
         }
     }
 
+    /// Ends the turn of an agent of `crew`. It could else soften its task, close it unmerged, or start it afresh.
+    pub fn spare_the_tasks_of(&self, crew: &Party) -> Result<(), Refusal> {
+        let touched = self.changed().find(|task| task.revision > 1 && task.workers.contains(crew));
+        touched.map_or(Ok(()), |task| Err(Refusal::LeftToTheCrew(task.id)))
+    }
+
     /// Claims the best ready task: one whose owner has gone, then one that most others wait for, then the oldest.
     pub fn next(
         &mut self,

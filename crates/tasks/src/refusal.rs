@@ -22,6 +22,8 @@ pub enum Refusal {
     NoSuchDependency { id: TaskId, blocker: TaskId },
     #[error("{id} belongs to {owner}")]
     Owned { id: TaskId, owner: String },
+    #[error("{0} is the crew's task, which its agents cannot change")]
+    LeftToTheCrew(TaskId),
     #[error("{id} is {stage}, and can go only to {}", list(allowed, " or "))]
     NoSuchStep { id: TaskId, stage: Stage, allowed: Vec<Step> },
     #[error("{id} has not passed the gate {gate}")]

@@ -116,12 +116,11 @@ impl Crew {
         Checkout { path, origin: self.origin.clone(), crew_branch: self.branch(), writable }
     }
 
-    /// Whether `folder` is in a worktree of any crew.
-    pub fn owns(folder: &Path, home: &Home) -> bool {
-        let Ok(worktrees) = home.worktrees_folder().canonicalize() else { return false };
-        let name = folder.strip_prefix(worktrees).ok().and_then(|inside| inside.iter().next()?.to_str());
-        let id = name.and_then(|name| name.strip_prefix(PREFIX)?.split_once('-')).map(|(id, _)| id);
-        id.is_some_and(|id| home.path().join("crews").join(id).is_dir())
+    /// The crew that has a worktree around `folder`.
+    pub fn around(folder: &Path, home: &Home) -> Option<Party> {
+        let inside = folder.strip_prefix(home.worktrees_folder().canonicalize().ok()?).ok()?;
+        let (id, _) = inside.iter().next()?.to_str()?.strip_prefix(PREFIX)?.split_once('-')?;
+        home.path().join("crews").join(id).is_dir().then(|| Party::named(&format!("{PREFIX}{id}")))
     }
 
     /// Takes in where one more agent could write, but for its own worktrees.

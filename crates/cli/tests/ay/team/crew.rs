@@ -196,6 +196,17 @@ fn it_works_from_a_subfolder_beside_a_submodule_and_commits_no_secret() {
     assert_has(&stderr, &["submodules are empty"]);
 }
 
+#[test]
+fn its_agents_cannot_change_their_task() {
+    let lab = fake_lab();
+    let verbs = "'claim T1 --force' 'cancel T1' 'set-criteria T1 none' 'transition T1 merged'";
+    lab.script("meddle", &format!("for verb in {verbs}; do ay todo $verb; done &> $LAB/refusals"));
+    task(&lab, "@run{meddle; touch a} @say{APPROVED}", &[]);
+    lab.ok(&["crew", "--verify", "true"]);
+    assert_eq!(lab.read("refusals").matches("T1 is the crew's task").count(), 4);
+    assert_eq!((files_of_the_crew(&lab), lab.prompts().len()), ("a\n".into(), 2));
+}
+
 mod real_clis {
     use super::*;
     use crate::real_clis::lab;
