@@ -47,7 +47,7 @@ fn launch(
     let _ = child.stdin.take().map(|mut stdin| stdin.write_all(prompt.as_bytes()));
     let output = child.wait_with_output()?;
     let said = String::from_utf8_lossy(&output.stderr);
-    let said = said.lines().map(|line| line.trim().trim_start_matches("ay: ")).collect::<Vec<_>>().join("\n");
+    let said = said.lines().map(for_a_crew).collect::<Vec<_>>().join("\n");
     if output.status.success() {
         Ok(said)
     } else {
@@ -61,6 +61,14 @@ pub fn rehearse(crew: &Crew) -> Result<(), Failure> {
         launch(crew, seat, &crew.origin, &["--dry-run".into()], "nothing")?.lines().for_each(ui::note);
     }
     Ok(())
+}
+
+/// A line of the loop's, which may advise options that a crew lacks.
+fn for_a_crew(line: &str) -> &str {
+    match line.contains("--loops") {
+        true => "Choose another budget, or leave that CLI out of --agents.",
+        false => line.trim().trim_start_matches("ay: "),
+    }
 }
 
 pub fn start(crew: &Crew, seat: &str, name: &str, folder: &Path, prompt: &str) -> Result<(), Failure> {
@@ -90,7 +98,10 @@ pub fn account(agent: &Record, home: &Home) -> Account {
     Account { cost: tally.cost, tokens: tally.tokens, said }
 }
 
-/// The next agent would fare no better: the account is out of credit, limited for days, or signed out.
+/// The next agent would fare no better: the account is out of credit or limited for days.
 pub fn ended_for_all(agent: &Record) -> Option<i32> {
-    agent.exit_status.filter(|it| [status::NEEDS_PERSON, status::OUT_OF_TIME].contains(it))
+    match agent.exit_status? {
+        status::FAILED if agent.why.starts_with("no credit is left") => Some(status::NEEDS_PERSON),
+        status => [status::NEEDS_PERSON, status::OUT_OF_TIME].contains(&status).then_some(status),
+    }
 }

@@ -30,7 +30,7 @@ pub struct Site<'a> {
     /// The verify commands that run now.
     pub checks: Mutex<BTreeSet<u32>>,
     pub merging: Mutex<()>,
-    /// Git cannot add or remove two at once.
+    /// Git cannot add or remove two at once, and a fetch looks into them all.
     pub worktrees: Mutex<()>,
     interrupted: Arc<AtomicBool>,
     halt: OnceLock<Ending>,
@@ -55,7 +55,14 @@ impl Site<'_> {
         Ok(outcome)
     }
 
+    /// A failure that Ctrl+C has caused counts as the stop.
     pub fn halt(&self, status: i32, reason: String) {
+        if !self.is_halted() {
+            self.end(status, reason);
+        }
+    }
+
+    fn end(&self, status: i32, reason: String) {
         let _ = self.halt.set(Ending::because(status, reason));
     }
 
@@ -68,11 +75,11 @@ impl Site<'_> {
         let crew = lock(&self.crew);
         let ((cost, tokens), orders) = (crew.spent(), &crew.orders);
         if self.interrupted.load(Ordering::Relaxed) || crew.stop_request(self.home).exists() {
-            self.halt(STOPPED, "it was stopped".into());
+            self.end(STOPPED, "it was stopped".into());
         } else if cost.zip(orders.max_cost).is_some_and(|(spent, limit)| spent >= limit) {
-            self.halt(status::OUT_OF_TIME, "--max-cost is spent".into());
+            self.end(status::OUT_OF_TIME, "--max-cost is spent".into());
         } else if tokens.zip(orders.max_tokens).is_some_and(|(spent, limit)| spent >= limit) {
-            self.halt(status::OUT_OF_TIME, "--max-tokens is spent".into());
+            self.end(status::OUT_OF_TIME, "--max-tokens is spent".into());
         }
         self.halt.get().is_some()
     }

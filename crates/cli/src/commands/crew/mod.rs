@@ -147,6 +147,12 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
             .with_hint("Run `git init`, and commit the files.")
     })?;
     let inside = team.root.strip_prefix(&origin).map(|it| it.to_string_lossy()).unwrap_or_default();
+    let board = team.read()?;
+    if !args.tags.is_empty() && !board.tasks().any(|task| args.tags.iter().all(|tag| task.tags.contains(tag)))
+    {
+        return Err(Failure::usage(format!("no task is tagged {}", args.tags.join(" and ")))
+            .with_hint("`ay todo digest` shows the tags."));
+    }
     let one_at_a_time = home.lock_the_crews()?;
     let mut crew = match latest()? {
         Some(crew) if crew.is_running(home) => {
@@ -160,7 +166,6 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         }
         earlier => {
             let crew = Crew::new(team.list.folder().into(), origin, args.laid_over(None, &inside)?)?;
-            let board = team.read()?;
             if !board.tasks().any(|task| !task.is_closed() && task.kind.is_work()) {
                 return Err(Failure::new("the list has no open task")
                     .with_hint("Add some with `ay todo new` or `ay todo import`."));

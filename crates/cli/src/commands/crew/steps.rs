@@ -2,7 +2,7 @@
 
 use aye_proto::guard::{Act, Ruling};
 use aye_proto::text::{beginning, one_line};
-use aye_proto::{Record, status};
+use aye_proto::{Record, State, status};
 use aye_session::errand::check;
 use aye_session::remote::end_leftovers;
 use aye_store::crew::{Checkout, Crew, Job};
@@ -149,6 +149,7 @@ impl Steps<'_> {
             return Ok(Outcome::Stopped);
         }
         if outcome == Outcome::Passed {
+            let _none_half_made = lock(&self.site.worktrees);
             checkout.advance_the_crew_branch(&merged).inspect_err(|error| {
                 self.site
                     .halt(status::NEEDS_PERSON, format!("cannot move {}: {error}", checkout.crew_branch));
@@ -217,7 +218,7 @@ impl Steps<'_> {
         if let Some(confinement) = home.agent_folder(&agent.id).confinement()? {
             site.update(|crew| crew.confine(confinement.writable, home))?;
         }
-        let (mut is_called_off, mut seen) = (false, self.team.list.size());
+        let (mut is_called_off, mut seen, mut state) = (false, None, State::Starting);
         let said = loop {
             agent =
                 home.agent(&agent.id).ok_or_else(|| Failure::new(format!("the record of {name} is gone")))?;
@@ -228,8 +229,12 @@ impl Steps<'_> {
             if !agent.is_alive() {
                 break account.said;
             }
-            let is_news = std::mem::replace(&mut seen, self.team.list.size()) != seen;
-            is_called_off =
+            let is_held_up = matches!(agent.state, State::NeedsInput | State::Limited | State::Failed);
+            if std::mem::replace(&mut state, agent.state) != state && is_held_up {
+                self.say(&format!("is held up: {}. `ay attach {name}` shows it", one_line(&agent.why)));
+            }
+            let is_news = seen.replace(self.team.list.size()) != seen;
+            is_called_off |=
                 site.is_halted() || is_news && !self.is_still_its(self.team.read()?.get(self.task.id)?);
             if is_called_off { stop::stop(&agent, home)? } else { std::thread::sleep(POLL) }
         };

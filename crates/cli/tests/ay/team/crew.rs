@@ -146,6 +146,10 @@ fn what_cannot_work_is_refused_before_any_agent_starts() {
     assert_has(&lab.fails(2, &["crew", "resume"]), &["no crew"]);
     assert_has(&lab.fails(2, &["crew", "--verify", "no-such-program"]), &["no-such-program"]);
     assert_has(&lab.fails(2, &["crew", "--verify", "true", "--agents", "claude,nobody"]), &["nobody"]);
+    assert_has(&lab.fails(2, &["crew", "--verify", "true", "--tag", "typo"]), &["tagged typo"]);
+    lab.script("codex", "");
+    let unbounded = lab.fails(2, &["crew", "--verify", "true", "--agents", "codex", "--max-cost", "1"]);
+    assert_has(&unbounded, &["codex reports no cost", "out of --agents"]);
     assert_eq!((lab.prompts().len(), git(&lab, "branch --list aye/*")), (0, String::new()));
 }
 
@@ -205,6 +209,28 @@ fn its_agents_cannot_change_their_task() {
     lab.ok(&["crew", "--verify", "true"]);
     assert_eq!(lab.read("refusals").matches("T1 is the crew's task").count(), 4);
     assert_eq!((files_of_the_crew(&lab), lab.prompts().len()), ("a\n".into(), 2));
+}
+
+#[test]
+fn an_empty_account_ends_the_crew_and_costs_no_attempt() {
+    let lab = fake_lab();
+    task(&lab, "@fail{Credit balance is too low} @say{APPROVED}", &[]);
+    let (status, stdout, _) = lab.call(&["crew", "--verify", "true"]);
+    assert_eq!((status, setbacks(&lab)), (3, json!([[]])));
+    assert_has(&stdout, &["no credit is left"]);
+    lab.ok(&["crew", "resume"]);
+}
+
+#[test]
+fn it_says_which_agent_needs_a_person() {
+    let lab = fake_lab();
+    task(&lab, "@menu{}", &[]);
+    let mut crew = lab.command("sh");
+    crew.args(["-c", "exec ay crew --verify true 2> $LAB/said"]);
+    let crew = lab.start(crew);
+    until("the notice", || lab.read("said").contains("T1 is held up").then_some(()));
+    kill(crew.pid(), Signal::INT);
+    assert_eq!((crew.wait().0, lab.listed(&[], "id")), (130, vec![]));
 }
 
 mod real_clis {
@@ -276,7 +302,7 @@ mod real_clis {
         }
         assert_eq!((own(), lab.read("project/mine")), (before, "not committed".into()));
         assert_eq!(git(&lab, "worktree list").lines().count(), 1);
-        lab.assert_no_process_is_left();
+        until("the last holder to exit", || lab.processes().is_empty().then_some(()));
     }
 
     #[test]

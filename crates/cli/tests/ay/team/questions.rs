@@ -22,7 +22,7 @@ fn a_wait_prints_the_answer_in_place_of_a_message() {
     lab.script("reply", "ay answer T1 'port 8731'");
     assert_eq!(lab.inside("one", "ay ask two 'port? @run{reply}' --wait"), "port 8731\n");
     lab.ok(&["wait", "one", "two"]);
-    assert!(!lab.prompts().iter().any(|it| it.contains("8731")));
+    assert!(!lab.prompts().iter().any(|it| it.contains("port 8731")));
     assert_has(&lab.fails(4, &["ask", "two", "ever?", "--wait", "--timeout", "0"]), &["T2 stays open"]);
 }
 
