@@ -55,6 +55,7 @@ pub(crate) fn text(words: Option<&str>) -> Result<Option<String>, Refusal> {
 
 impl Turn<'_> {
     pub fn create(&mut self, draft: Draft) -> Result<TaskId, Refusal> {
+        draft.dependencies.iter().try_for_each(|blocker| self.board.get(*blocker).map(drop))?;
         let id = self.board.next_id();
         at_most("the number of tasks", id.0 as usize, MAX_TASKS)?;
         self.add(Task {

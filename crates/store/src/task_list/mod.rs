@@ -171,7 +171,8 @@ impl TaskList {
         if let Some((checkpoint, size)) = Checkpoint::load(&self.checkpoint()).filter(|_| self.size() > 0) {
             let fits = checkpoint.fits(journal);
             contents.checkpoint = if fits { (size, checkpoint.position.bytes) } else { (0, 0) };
-            match fits && checkpoint.position.bytes > SMALL {
+            // A damaged line may have been mended since.
+            match fits && checkpoint.position.bytes > SMALL && checkpoint.position.damaged.is_empty() {
                 true => contents.position = checkpoint.position,
                 false => contents.rescued = checkpoint.tasks.iter().map(|it| (it.id, it.revision)).collect(),
             }

@@ -117,3 +117,16 @@ fn a_damaged_line_is_named_and_its_task_is_not_lost() {
     lab.write(JOURNAL, &format!("{clean}{{\"version\":2}}\n"));
     assert_has(&refused(&lab, 1, "new e"), &["line 4", "newer Aye"]);
 }
+
+#[test]
+fn a_line_that_is_mended_in_a_long_journal_is_read_again() {
+    let lab = Lab::new(AY);
+    for name in ["a", "b"] {
+        lab.ok(&["todo", "new", name, "--description", &"x".repeat(90_000)]);
+    }
+    lab.write(JOURNAL, &lab.read(JOURNAL).replacen('{', "?", 1));
+    std::fs::remove_file(lab.path("project/.git/aye/todo-checkpoint.json")).unwrap();
+    todo(&lab, "new c");
+    lab.write(JOURNAL, &lab.read(JOURNAL).replacen('?', "{", 1));
+    assert_eq!(each(&lab, "summary"), ["a", "b", "c"]);
+}

@@ -41,7 +41,7 @@ fn bad_input_names_what_is_allowed_and_changes_nothing() {
     for (status, line, part) in [
         (2, "get T9", "from T1 to T3"),
         (2, "get nine", "such as T4"),
-        (2, "new x --dep T9", "from T1 to T"),
+        (2, "new x --dep T4", "from T1 to T3"),
         (2, "new ' '", "summary is empty"),
         (2, "new x --kind chore", "choose from code, decision"),
         (2, "ls --state odd", "choose from doing"),
