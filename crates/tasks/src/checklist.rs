@@ -1,12 +1,12 @@
 //! Turns a Markdown checklist into tasks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use aye_proto::text::{beginning, one_line};
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::editing::MAX_SUMMARY;
-use crate::{Draft, Edit, Refusal, TaskId, Turn};
+use crate::{Draft, Edit, Refusal, Task, TaskId, Turn};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Item {
@@ -18,8 +18,42 @@ pub struct Item {
     pub parent: Option<usize>,
 }
 
+/// Text that is pasted from a web page has no-break spaces, which Markdown does not take for spaces.
+fn plain(markdown: &str) -> String {
+    markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
+}
+
+/// The numbers of the lines that begin with an open box, but are no item of a checklist to Markdown.
+pub fn strays(markdown: &str) -> Vec<usize> {
+    let markdown = plain(markdown);
+    let events = Parser::new_ext(&markdown, Options::ENABLE_TASKLISTS).into_offset_iter();
+    let mut understood = events
+        .filter_map(|(event, range)| match event {
+            Event::TaskListMarker(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => Some(range),
+            Event::Start(Tag::HtmlBlock) => {
+                markdown[range.clone()].trim_start().starts_with("<!--").then_some(range)
+            }
+            _ => None,
+        })
+        .peekable();
+    let (mut strays, mut end) = (Vec::new(), 0);
+    for (index, line) in markdown.split_inclusive('\n').enumerate() {
+        while understood.next_if(|range| range.end <= end).is_some() {}
+        end += line.len();
+        let rest = line
+            .trim_start_matches(|c: char| c.is_whitespace() || c.is_ascii_digit() || "-*+.)>•–".contains(c));
+        let has_box = rest.strip_prefix('[').and_then(|it| it.trim_start().strip_prefix(']'));
+        if has_box.is_some_and(|words| !words.trim().is_empty())
+            && understood.peek().is_none_or(|range| range.start >= end)
+        {
+            strays.push(index + 1);
+        }
+    }
+    strays
+}
+
 pub fn read(markdown: &str) -> Vec<Item> {
-    let markdown = markdown.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let markdown = plain(markdown);
     let mut items: Vec<Item> = Vec::new();
     // For each list item that is open: its end, and the checkbox that it is or stands under.
     let mut open: Vec<(usize, Option<usize>)> = Vec::new();
@@ -64,18 +98,24 @@ impl Turn<'_> {
         let mut known: HashMap<String, Vec<TaskId>> = HashMap::new();
         self.board.tasks().for_each(|task| known.entry(task.summary.clone()).or_default().push(task.id));
         known.values_mut().for_each(|ids| ids.reverse());
+        let awaited: HashSet<TaskId> = self.board.tasks().flat_map(Task::blockers).collect();
         let (mut ids, mut added) = (Vec::<Option<TaskId>>::new(), Vec::new());
         for item in items {
-            let mut id = known.get_mut(&item.summary).and_then(Vec::pop);
+            let parent = item.parent.and_then(|index| self.board.get(ids[index]?).ok());
+            // "Write tests" under one item is not the task of that name under another.
+            let mut id = known.get_mut(&item.summary).and_then(|ids| {
+                let fits = |id: &TaskId| {
+                    !awaited.contains(id) || parent.is_some_and(|it| it.dependencies.contains(id))
+                };
+                let any = ids.len().checked_sub(1).filter(|_| parent.is_none());
+                Some(ids.remove(ids.iter().rposition(fits).or(any)?))
+            });
+            let parent = parent.filter(|it| !it.is_closed()).map(|it| it.id);
             if id.is_none() && !item.is_ticked && !item.summary.is_empty() {
                 let (summary, description) = (Some(item.summary.clone()), Some(item.description.clone()));
                 let words = Edit { summary, description, ..like.words.clone() };
                 let new = self.create(Draft { words, ..like.clone() })?;
-                if let Some(parent) =
-                    item.parent.and_then(|index| ids[index]).filter(|it| self.board.open(*it).is_ok())
-                {
-                    self.depend(parent, new)?;
-                }
+                parent.map_or(Ok(()), |parent| self.depend(parent, new))?;
                 added.push(new);
                 id = Some(new);
             }

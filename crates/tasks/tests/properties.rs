@@ -169,6 +169,7 @@ proptest! {
     #[test]
     fn any_text_is_read_with_parents_first(text in r"([-*>] |\[[ x]\] |\n|  |\t|```|検|a){0,60}") {
         let items = checklist::read(&text);
+        prop_assert!(checklist::strays(&text).len() <= text.lines().count());
         prop_assert!(items.iter().enumerate().all(|(index, item)| item.parent.is_none_or(|it| it < index)));
     }
 }

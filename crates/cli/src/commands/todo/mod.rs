@@ -216,6 +216,11 @@ fn import(
     if as_json || !added.is_empty() {
         list(&added, &board, team, as_json);
     }
+    if let [first, others @ ..] = &checklist::strays(&markdown)[..] {
+        let others = if others.is_empty() { String::new() } else { format!(", like {} more", others.len()) };
+        ui::note(&format!("line {first} has a box but gave no task{others}"));
+        ui::hint("Write it as `- [ ] summary`, indented only under another item, and import the file again.");
+    }
     ui::note(&format!("added {}; skipped {} ticked or known", added.len(), items.len() - added.len()));
     Ok(status::DONE)
 }

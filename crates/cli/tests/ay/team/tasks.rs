@@ -143,6 +143,24 @@ fn a_checklist_is_imported_once_however_it_was_saved() {
 }
 
 #[test]
+fn no_open_item_is_left_out_in_silence() {
+    let lab = Lab::new(AY);
+    let login = "- [ ] login\n  - [ ] test\n";
+    lab.write("project/TODO.md", login);
+    todo(&lab, "import TODO.md");
+    let rest =
+        "\n```\n- [ ] quoted\n```\n<!--\n- [ ] hidden\n-->\n- [] tight\n\n# Later\n    - [ ] indented\n";
+    lab.write("project/TODO.md", &format!("- [ ] search\n\u{a0}\u{a0}-\u{a0}[\u{a0}] test\n{login}{rest}"));
+    assert_has(
+        &lab.call(&["todo", "import", "TODO.md"]).2,
+        &["line 12 has a box but gave no task, like 1 more"],
+    );
+    assert_eq!(todo(&lab, "tree"), "T1 doing: login\n  T2 doing: test\nT3 doing: search\n  T4 doing: test\n");
+    todo(&lab, "cancel T3");
+    assert_has(&lab.call(&["todo", "import", "TODO.md"]).2, &["added 0"]);
+}
+
+#[test]
 fn text_stays_text_on_a_terminal() {
     let mut lab = Lab::new(AY);
     lab.set("CLICOLOR_FORCE", "1");
