@@ -96,6 +96,17 @@ impl Checkout {
         Ok(())
     }
 
+    /// For when its agent has ended in mid-turn, perhaps inside git.
+    pub fn unlock(&self) {
+        let Ok(folder) = self.git().text(&["rev-parse", "--absolute-git-dir"]).map(PathBuf::from) else {
+            return;
+        };
+        // With a damaged `.git` file this could be another checkout's.
+        if folder.file_name() == self.path.file_name() {
+            let _ = fs::remove_file(folder.join("index.lock"));
+        }
+    }
+
     /// An agent may have switched to any branch, and the crew must move none but its own.
     fn point_at_its_own_branch(&self) -> Result<()> {
         self.git().run(&["symbolic-ref", "HEAD", &format!("refs/heads/{}", self.own_branch())]).map(drop)

@@ -98,6 +98,11 @@ pub fn account(agent: &Record, home: &Home) -> Account {
     Account { cost: tally.cost, tokens: tally.tokens, said }
 }
 
+/// Its status is its CLI's, which does not tell.
+pub fn was_stopped(agent: &Record) -> bool {
+    !agent.is_alive() && agent.why.starts_with("it was stopped")
+}
+
 /// The next agent would fare no better: the account is out of credit or limited for days.
 pub fn ended_for_all(agent: &Record) -> Option<i32> {
     match agent.exit_status? {

@@ -193,7 +193,12 @@ impl Steps<'_> {
     ) -> Result<(Record, Result<String, Outcome>), Failure> {
         let (site, home, id) = (self.site, self.site.home, self.task.id);
         let name = format!("{}-{id}-{}", site.crew().name(), self.progress.jobs + 1);
-        if agent::find(&name, home).is_none() {
+        let found = agent::find(&name, home);
+        // It was stopped along with an earlier run of the crew, which could not take note of that.
+        if let Some(agent) = found.clone().filter(agent::was_stopped) {
+            return self.watch(agent, &name).map(|(agent, said)| (agent, said.map_err(|_| Outcome::Stopped)));
+        }
+        if found.is_none() {
             let checkout = self.own_checkout()?;
             let prompt = prompt(&checkout)?;
             let seat = site.update(|crew| {
@@ -240,6 +245,9 @@ impl Steps<'_> {
         };
         if agent.exit_status.is_none() {
             end_leftovers(home, &agent.id);
+        }
+        if said.is_none() {
+            site.crew().checkout(&self.task.id.to_string(), home).unlock();
         }
         let outcome = match agent::ended_for_all(&agent) {
             _ if let Some(said) = said => Ok(said),

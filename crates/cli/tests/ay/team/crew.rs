@@ -233,6 +233,21 @@ fn it_says_which_agent_needs_a_person() {
     assert_eq!((crew.wait().0, lab.listed(&[], "id")), (130, vec![]));
 }
 
+#[test]
+fn an_agent_that_is_stopped_after_a_kill_and_inside_git_costs_no_attempt() {
+    let lab = fake_lab();
+    lab.script("once", "[ -e $LAB/held ] || touch a $(git rev-parse --git-path index.lock)");
+    task(&lab, &format!("@run{{once; {HOLD}}} @say{{APPROVED}}"), &[]);
+    let crew = lab.start(lab.ay(&["crew", "--verify", "true"]));
+    lab.await_file("held");
+    kill(crew.pid(), Signal::KILL);
+    crew.wait();
+    lab.ok(&["crew", "stop"]);
+    lab.write("released", "");
+    lab.ok(&["crew", "resume"]);
+    assert_eq!((files_of_the_crew(&lab), setbacks(&lab)), ("a\n".into(), json!([[]])));
+}
+
 mod real_clis {
     use super::*;
     use crate::real_clis::lab;
