@@ -8,7 +8,9 @@ use super::{AY, assert_has, each, prompt_with, todo};
 const HOLD: &str = "touch $LAB/held; until [ -e $LAB/released ]; do sleep 0.05; done";
 
 fn fake_lab() -> Lab {
-    let lab = Lab::with_fake(AY);
+    let mut lab = Lab::with_fake(AY);
+    // Judged by its screen alone, each turn takes seconds, and one wait may span many.
+    lab.set("FAKE_REPORTS", "1");
     lab.commit();
     lab
 }
