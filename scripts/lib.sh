@@ -15,6 +15,12 @@ need() {
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$2"
 }
 
+# Installs what package.json lists, unless that is there.
+node_packages() {
+  need npm npm
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund --loglevel=error
+}
+
 # from_conda FOLDER REASON PACKAGE...: installs conda-forge's packages in a folder under $tools.
 from_conda() {
   [[ -d $tools/$1/bin ]] && return

@@ -133,8 +133,8 @@ export function maximised(key) {
       "div",
       { class: "keys" },
       button("Type", () => screen?.focus(), { "data-key": "t", title: "Ctrl+\\ leaves the terminal" }),
-      presses,
       fit,
+      presses,
     );
   }
 
@@ -161,7 +161,7 @@ export function maximised(key) {
     asks.update();
     redraw(stage, isAlive, () => {
       screen?.close();
-      screen = isAlive ? new Screen(key, 10) : undefined;
+      screen = isAlive ? new Screen(key, false) : undefined;
       return [
         screen?.element ?? h("div", { class: "empty" }, h("h3", {}, "It has ended"), h("p", {}, agent.why)),
       ];
@@ -183,7 +183,7 @@ export function maximised(key) {
           sessionStorage.setItem("tab", name);
           update();
         },
-        { role: "tab", "aria-selected": `${name === tab || name === chosen}`, class: name.toLowerCase() },
+        { role: "tab", "aria-selected": `${name === tab || name === chosen}`, "data-tab": name },
       );
     redraw(tabs, [names, tab, chosen], () => ["Terminal", ...names].map(choose));
     const wanted = `${tab} ${tab === "Settings" || fleet.snapshots}`;

@@ -59,7 +59,7 @@ export const svg = (tag, attributes, ...children) =>
 export const icon = (name) =>
   svg(
     "svg",
-    { class: `icon ${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" },
+    { class: "icon", "data-icon": name, viewBox: "0 0 24 24", "aria-hidden": "true" },
     svg("path", { d: ICONS[name] }),
   );
 

@@ -98,7 +98,11 @@ function draw() {
     h("a", { class: "page", href: "#/tasks", "aria-current": isTasks && "page", "data-key": "b" }, "Tasks"),
     h("span", { class: "grow" }),
     mayWrite()
-      ? button([icon("plus"), "New agent"], launch, { class: "primary", "data-key": "n" })
+      ? button([icon("plus"), h("span", {}, "New agent")], launch, {
+          class: "primary",
+          "aria-label": "New agent",
+          "data-key": "n",
+        })
       : h("span", { class: "tag" }, "read-only"),
     button(icon("more"), menu, { class: "quiet square", "aria-label": "Menu" }),
   ]);

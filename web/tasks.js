@@ -32,7 +32,7 @@ function card(task, steps, act) {
   );
   const facts = [
     task.kind !== "code" && task.kind,
-    task.state,
+    task.state !== "doing" && task.state,
     task.blocked && task.blockedBy.length > 0 && `after ${task.blockedBy.join(", ")}`,
   ];
   const who = owner && (task.ownerLiveness === "exited" && !isClosed ? `${owner} (ended)` : owner);

@@ -9,6 +9,7 @@ const FONT = 'ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", mono
 /** A cell's size, for a font of one pixel. */
 const CELL = { width: 0.605, height: 1.2 };
 const LARGEST_FONT = 14;
+const SMALLEST_FONT = 10;
 /** Aye cannot read a CLI's dialogs in less. */
 const SMALLEST = { columns: 40, rows: 24 };
 /** Bytes that xterm.js has yet to draw. Past this, a fresh snapshot is quicker. */
@@ -39,11 +40,11 @@ export class Screen {
 
   /**
    * @param {string} key
-   * @param {number} smallestFont
+   * @param {boolean} isTile It shows the last rows that have text, across its whole width.
    */
-  constructor(key, smallestFont) {
+  constructor(key, isTile) {
     this.key = key;
-    this.smallestFont = smallestFont;
+    this.isTile = isTile;
     const sight = new IntersectionObserver((entries) => {
       this.#isInSight = entries.at(-1)?.isIntersecting ?? false;
       this.update();
@@ -56,6 +57,7 @@ export class Screen {
     document.addEventListener("visibilitychange", () => this.update(), { signal: this.#closed.signal });
     this.element.addEventListener("focusin", () => this.#focus(true));
     this.element.addEventListener("focusout", () => this.#focus(false));
+    if (isTile) this.element.addEventListener("click", () => this.focus());
     this.#terminal.onData((text) => this.type(text));
   }
 
@@ -142,8 +144,9 @@ export class Screen {
     const [width, height] = [this.element.clientWidth - 16, this.element.clientHeight - 16];
     if (width <= 0 || height <= 0) return;
     const { cols, rows } = this.#terminal;
-    const filling = Math.min(width / cols / CELL.width, height / rows / CELL.height, LARGEST_FONT);
-    const font = this.fits ? 12 : Math.max(Math.floor(filling * 4) / 4, this.smallestFont);
+    const byHeight = this.isTile ? LARGEST_FONT : Math.max(height / rows / CELL.height, SMALLEST_FONT);
+    const filling = Math.min(width / cols / CELL.width, byHeight, LARGEST_FONT);
+    const font = this.fits ? 12 : Math.max(Math.floor(filling * 4) / 4, this.isTile ? 4 : SMALLEST_FONT);
     this.#terminal.options.fontSize = font;
     const size = {
       columns: Math.max(Math.floor(width / font / CELL.width), SMALLEST.columns),

@@ -52,7 +52,7 @@ function summary(agent) {
  * @returns {View}
  */
 function card(key, hasScreen) {
-  const [header, screen] = [h("header"), hasScreen ? new Screen(key, 4) : undefined];
+  const [header, screen] = [h("header"), hasScreen ? new Screen(key, true) : undefined];
   const element = h("article", { class: hasScreen ? "tile" : "row" }, header, screen?.element);
   const update = () => {
     const agent = fleet.agents.get(key);

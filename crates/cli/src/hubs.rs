@@ -1,6 +1,7 @@
 //! `--server`: reaching agents through a hub.
 
 use std::io::{PipeReader, PipeWriter};
+use std::time::{Duration, Instant};
 
 use aye_hub::address::Address;
 use aye_hub::client::ClientError;
@@ -10,6 +11,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::failure::Failure;
+
+const FAILOVER: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Server {
@@ -63,15 +67,25 @@ impl Hubs {
     /// Also gives the hub that answered. A request's key makes it safe to repeat at the next one.
     fn request(&self, path: &str, body: Option<(&Value, &str)>) -> Result<(Value, &Address), Failure> {
         aye_hub::block_on(async {
-            let mut last = Failure::usage("no hub is named");
-            for hub in &self.0 {
+            let (mut last, mut doubt, mut give_up_at) = (Failure::usage("no hub is named"), None, None);
+            // A machine needs a moment to dial the next hub.
+            for (turn, hub) in self.0.iter().cycle().enumerate() {
                 match hub.request(path, body).await {
                     Err(error @ ClientError::Refused { status: ..500, .. }) => return Err(error.into()),
+                    Err(error @ (ClientError::Broken(_) | ClientError::Refused { status: 504, .. })) => {
+                        doubt = Some(error.into())
+                    }
                     Err(error) => last = error.into(),
                     Ok(answer) => return Ok((answer, hub)),
                 }
+                if self.0.len() == 1 || Instant::now() > *give_up_at.get_or_insert(Instant::now() + FAILOVER)
+                {
+                    break;
+                }
+                tokio::time::sleep(PAUSE * u32::from(turn + 1 >= self.0.len())).await;
             }
-            Err(last)
+            // That a later try did nothing does not undo an earlier one.
+            Err(doubt.unwrap_or(last))
         })?
     }
 

@@ -8,6 +8,11 @@ use crate::wait::until;
 /// For `@run`: keeps a turn running until `Lab::release`.
 pub const HOLD: &str = "touch held; until [ -e released ]; do sleep 0.05; done";
 
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} is not all in:\n{text}");
+}
+
 impl Lab {
     /// Gives the exit status, stdout and stderr of `ay`.
     #[track_caller]

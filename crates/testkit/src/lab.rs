@@ -298,6 +298,11 @@ impl Run {
         self.child.id()
     }
 
+    /// What it has printed so far on stdout and stderr.
+    pub fn printed(&self) -> [String; 2] {
+        self.output.each_ref().map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned())
+    }
+
     /// Gives the exit status, stdout and stderr, without the line that names the protection.
     #[track_caller]
     pub fn wait(self) -> (i32, String, String) {

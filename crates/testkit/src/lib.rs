@@ -8,7 +8,7 @@ pub mod script;
 mod terminal;
 mod wait;
 
-pub use fleet::HOLD;
+pub use fleet::{HOLD, assert_has};
 pub use lab::{Lab, Run};
 pub use terminal::Terminal;
 pub use wait::{Signal, is_alive, kill, until};

@@ -152,8 +152,7 @@ fn through(
     request: ToHolder,
     timeout: Option<Duration>,
 ) -> Result<(Ending, Option<String>), Failure> {
-    let seconds =
-        timeout.and_then(|it| u32::try_from(it.as_millis().div_ceil(1000)).ok()).unwrap_or(u32::MAX);
+    let seconds = timeout.unwrap_or(Duration::from_hours(365 * 24)).as_millis().div_ceil(1000) as u64;
     let (verb, body) = match request {
         ToHolder::Send { message: Message { text, steers, forces }, wait } => {
             ("send", json!({"text": text, "now": steers, "force": forces, "wait": wait.then_some(seconds)}))

@@ -5,6 +5,7 @@ mod all_clis;
 mod commands;
 mod crashes;
 mod fleet;
+mod hub;
 mod launching;
 mod limit_messages;
 mod looping;

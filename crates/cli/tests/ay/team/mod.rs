@@ -8,7 +8,7 @@ mod questions;
 mod sandboxes;
 mod tasks;
 
-use aye_testkit::{Lab, until};
+use aye_testkit::{Lab, assert_has, until};
 
 use crate::AY;
 
@@ -45,9 +45,4 @@ fn pair() -> Lab {
 #[track_caller]
 fn prompt_with(lab: &Lab, part: &str) -> String {
     until(part, || lab.prompts().into_iter().find(|it| it.contains(part)))
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} is not all in:\n{text}");
 }
