@@ -40,7 +40,7 @@ enum Verb {
     /// Make, list and revoke tokens
     Token(tokens::Args),
     /// Run the hub as a service of this user, with these options
-    Install(Options),
+    Install(Box<Options>),
     /// Stop and remove that service
     Uninstall,
     /// Say whether the hub runs, and where. Exits 1 if it does not

@@ -38,7 +38,7 @@ fn killing_either_hub_loses_no_event_and_doubles_no_command() {
     machine.ok(&["link", "-d", &format!("{},{}", hubs[0].invite("box"), hubs[1].url())]);
     let both = format!("--server={},{}", hubs[0].server(), hubs[1].url());
     machine.ok(&["loop", "go", "-l", "100000", "-d", "100ms", "--detach", "--name", "busy"]);
-    for victim in [0, 1, 0] {
+    for (turn, victim) in [0, 1, 0].into_iter().enumerate() {
         for hub in &hubs {
             hub.sees("a", "online", true);
         }
@@ -49,13 +49,13 @@ fn killing_either_hub_loses_no_event_and_doubles_no_command() {
             &both,
             "a",
             "--wait",
-            &format!("@run{{{HOLD}}} @say{{once}}"),
+            &format!("@run{{{HOLD}}} @say{{once {turn}}}"),
         ]));
         machine.await_file("project/held");
         hubs[victim].kill();
         machine.release();
         let (status, stdout, stderr) = sent.wait();
-        assert!(status == 0 && stdout.contains("once"), "{stderr}");
+        assert!(status == 0 && stdout.contains("once"), "{status} {stdout} {stderr}");
         hubs[victim].start();
     }
     machine.ok(&["stop", "--all"]);
