@@ -17,6 +17,11 @@ pub fn spawn_holder(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
+/// Keeps the terminal's Ctrl+C from `command`.
+pub fn shield(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
 /// For a process that `spawn_holder` started, and that is no holder.
 pub fn leave_terminal() -> io::Result<()> {
     Ok(process::setsid().map(drop)?)

@@ -18,6 +18,11 @@ pub fn spawn_holder(command: &mut Command) -> io::Result<Child> {
     command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP).spawn()
 }
 
+/// Keeps the console's Ctrl+C from `command`.
+pub fn shield(command: &mut Command) -> &mut Command {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP)
+}
+
 /// `spawn_holder` has seen to it.
 pub fn leave_terminal() -> io::Result<()> {
     Ok(())

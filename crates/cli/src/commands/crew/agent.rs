@@ -42,6 +42,8 @@ fn launch(
         .args(tokens.map(|tokens| format!("--max-tokens={tokens}")))
         .args(orders.passed_on.iter().chain(options))
         .current_dir(folder);
+    // A start that was cut off could leave an agent that the crew does not know.
+    aye_sys::process::shield(&mut command);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     // If it does not read this, it says why.
     let _ = child.stdin.take().map(|mut stdin| stdin.write_all(prompt.as_bytes()));
