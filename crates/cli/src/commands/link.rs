@@ -111,6 +111,12 @@ impl Link {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
+    if (args.behind || args.stop || args.url.is_some()) && Caller::of_this_process(home) != Caller::Person {
+        return Err(Failure::new(
+            "only a person can start or end a link, and this command runs inside an agent",
+        )
+        .with_hint("Ask your user to run it."));
+    }
     if args.behind {
         process::leave_terminal()?;
         let link: Link = serde_json::from_reader(io::stdin()).map_err(Failure::new)?;

@@ -170,8 +170,14 @@ fn an_agent_gets_no_way_in() {
     let mut hub = Hub::new(&[]);
     hub.lab.set("AYE_TOKEN", &hub.token.clone());
     hub.lab.idle("claude", "a", &[]);
-    let said = hub.lab.inside("a", "env; ay serve token new; ay serve url");
-    assert!(!said.contains("aye_") && said.matches("only a person").count() == 2, "{said}");
+    let said = hub.lab.inside(
+        "a",
+        &format!(
+            "env; ay serve token new; ay serve url; ay link --stop; ay link -d --allow-launch {}",
+            hub.url()
+        ),
+    );
+    assert!(!said.contains("aye_") && said.matches("only a person").count() == 4, "{said}");
 }
 
 #[test]
