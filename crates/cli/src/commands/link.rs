@@ -1,6 +1,6 @@
 //! `ay link`, and the link that `--server` starts.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,8 +9,8 @@ use std::time::Duration;
 use aye_hub::address::{Address, is_loopback};
 use aye_hub::machine::link::{self, News};
 use aye_hub::machine::{Launches, Machine};
-use aye_hub::server::Place;
-use aye_hub::storage::Kind;
+use aye_hub::server::{self, Place};
+use aye_hub::storage::{Kind, Storage};
 use aye_proto::status;
 use aye_proto::text::printable;
 use aye_session::environment::SECRET_VARIABLES;
@@ -77,12 +77,23 @@ fn is_running(file: &Path) -> bool {
     files::open_and_probe(&file.with_extension("lock")).is_ok_and(|(_, is_held)| is_held)
 }
 
-/// It shows this machine's agents already.
+fn kept_token(file: &Path) -> Option<String> {
+    load(file)?.hubs.into_iter().find_map(|hub| hub.token)
+}
+
+/// It shows this machine's agents by itself.
 fn is_own(hubs: &[Address], home: &Home) -> bool {
-    Place::of(home).is_some_and(|own| {
+    let has_its_address = Place::of(home).is_some_and(|own| {
         hubs.iter()
             .any(|hub| hub.origin() == own.address.origin() || is_loopback(&hub.host) && hub.port == own.port)
-    })
+    });
+    // While it is down, a tunnel to another hub may have its port.
+    let is_foreign = |token: String| {
+        let known = Storage::open(home).and_then(|it| it.credentials()).unwrap_or_default();
+        known.iter().all(|it| it.hash != aye_hub::digest(&token))
+    };
+    let token = || hubs[0].token.clone().or_else(|| kept_token(&file_of(hubs, home)));
+    has_its_address && (server::is_running(home) || !token().is_some_and(is_foreign))
 }
 
 impl Link {
@@ -98,13 +109,21 @@ impl Link {
         Self { version: VERSION, hubs, name, allows_launches, pid: 0, state: "starting".into() }
     }
 
+    fn has_joined(&self) -> bool {
+        self.state.starts_with("joined")
+    }
+
     /// Only a machine's own token is kept, since agents can read the file.
     fn save(&self, file: &Path) -> io::Result<()> {
-        let (mut kept, earlier) =
-            (self.clone(), load(file).and_then(|it| it.hubs.into_iter().find_map(|hub| hub.token)));
+        let (mut kept, earlier) = (self.clone(), kept_token(file));
+        // A mistyped invitation must not replace a token that works.
+        let may_replace = earlier.is_none() || self.has_joined();
         for hub in &mut kept.hubs {
-            hub.token =
-                hub.token.take().filter(|it| it.starts_with(Kind::MACHINE_PREFIX)).or(earlier.clone());
+            hub.token = hub
+                .token
+                .take()
+                .filter(|it| may_replace && it.starts_with(Kind::MACHINE_PREFIX))
+                .or(earlier.clone());
         }
         save_privately(file, &serde_json::to_vec_pretty(&kept)?)
     }
@@ -140,7 +159,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     }
     let Some(hubs) = hubs else { return Ok(list(&files, args.json)) };
     if is_own(&hubs, home) {
-        ui::note("that hub runs on this machine, and shows its agents with no link");
+        ui::note("that is this machine's own hub, which shows its agents with no link while `ay serve` runs");
         return Ok(status::DONE);
     }
     let mut link = Link::to(hubs, &files[0]);
@@ -200,14 +219,20 @@ fn keep(mut link: Link, home: &Home, say: fn(&str)) -> Result<i32, Failure> {
     files::create_private_folder(&folder(home))?;
     let running =
         files::private().write(true).create(true).truncate(false).open(file.with_extension("lock"))?;
-    // A look at the lock holds it for a moment.
-    if running.try_lock().is_err() && is_running(file) {
-        say("another link to that hub is running");
-        return Ok(status::DONE);
+    // A look at the lock holds it for a moment. To wait for it could be to wait behind another link, and to take
+    // over when that is stopped.
+    while let Err(error) = running.try_lock() {
+        if let TryLockError::Error(error) = error {
+            return Err(error.into());
+        }
+        if is_running(file) {
+            say("another link to that hub is running");
+            return Ok(status::DONE);
+        }
+        std::thread::yield_now();
     }
-    running.lock()?;
     // The machine stays the same machine for as long as its own token works.
-    let own = load(file).and_then(|it| it.hubs.into_iter().find_map(|hub| hub.token));
+    let own = kept_token(file);
     let given = link.hubs[0].token.clone();
     let is_an_invitation = given.as_ref().is_some_and(|it| it.starts_with(Kind::MACHINE_PREFIX));
     let first = own.filter(|_| !is_an_invitation).map(Some);

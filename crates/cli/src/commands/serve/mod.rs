@@ -225,7 +225,7 @@ fn open_browser(link: &str, home: &Home) -> std::io::Result<()> {
 
 impl From<StorageError> for Failure {
     fn from(error: StorageError) -> Self {
-        Self::new(error).with_hint("If the file is damaged, move it away. The hub then starts with no tokens, and its machines report again.")
+        Self::new(error).with_hint("If the file is damaged, move it away. The hub then starts with no tokens, and each other machine needs a new `ay serve invite`.")
     }
 }
 

@@ -141,3 +141,18 @@ fn a_held_act_is_shown_in_full_and_a_late_answer_misses_the_next() {
     assert_eq!(hub.post("agents/a/approve", second).0, 200);
     hub.lab.await_file("project/held");
 }
+
+#[test]
+fn a_machine_stays_itself_after_a_mistyped_invitation_and_a_hub_of_its_own() {
+    let (mut earlier, lab) = (Hub::new(&[]), Lab::new(AY));
+    earlier.kill();
+    let Hub { lab: machine, port, token, .. } = earlier;
+    let own = format!("127.0.0.1:{}/#token={token}", port.0);
+    assert_has(&machine.call(&["link", "-d", &own]).2, &["own hub"]);
+    // As through a tunnel, another hub has the same address.
+    let hub = Hub::at(lab, port, &[]);
+    let invitation = hub.invite("box");
+    assert_has(&machine.call(&["link", "-d", &invitation]).2, &["as box"]);
+    machine.fails(1, &["link", &invitation[..invitation.len() - 1]]);
+    assert_has(&machine.call(&["link", "-d", &hub.url()]).2, &["as box"]);
+}

@@ -43,11 +43,11 @@ struct Hub {
 
 impl Hub {
     fn new(args: &[&str]) -> Self {
-        Self::in_lab(Lab::with_fake(AY), args)
+        Self::at(Lab::with_fake(AY), Port::new(), args)
     }
 
-    fn in_lab(lab: Lab, args: &[&str]) -> Self {
-        let (port, token) = (Port::new(), lab.ok(&["serve", "token", "new"]).trim().to_owned());
+    fn at(lab: Lab, port: Port, args: &[&str]) -> Self {
+        let token = lab.ok(&["serve", "token", "new"]).trim().to_owned();
         let listens = format!("--port={}", port.0);
         let args = ["serve", "--name=hub", &listens].into_iter().chain(args.iter().copied());
         let (args, link) = (args.map(String::from).collect(), "localhost".parse().unwrap());
