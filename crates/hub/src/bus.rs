@@ -17,6 +17,7 @@ use crate::fleet::Fact;
 use crate::hub::Hub;
 use crate::json;
 use crate::protocol::{Down, Up};
+use crate::storage::Storage;
 use crate::storage::history::POSITION;
 
 /// The version of the format is in the names.
@@ -29,7 +30,9 @@ const LETTERS: &str = "aye.v1.letters";
 const PART: usize = 512 << 10;
 const TICK: Duration = Duration::from_millis(100);
 const BEAT: Duration = Duration::from_secs(1);
-const SILENCE: Duration = Duration::from_secs(5);
+/// Orders that wait for a hub are given up with it, so one that is only slow must not count as gone.
+const SILENCE: Duration = Duration::from_secs(15);
+const CATCH_UP: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -96,8 +99,9 @@ impl Bus {
         tokio::spawn(receive_letters(hub.clone(), letters));
         tokio::spawn(send_letters(hub.id.clone(), self.client.clone(), outbox));
         tokio::spawn(keep_company(hub.clone(), self.client.clone(), presence));
-        let (hub, mut position) = (hub.clone(), hub.stored(|storage| storage.setting(POSITION)).await?);
+        let (follower, mut position) = (hub.clone(), hub.stored(|storage| storage.setting(POSITION)).await?);
         tokio::spawn(async move {
+            let hub = follower;
             while let Some(bus) = &hub.bus {
                 if let Err(error) = bus.follow(&hub, &mut position).await {
                     (hub.warn)(&format!("NATS: {error}; trying again"));
@@ -105,15 +109,38 @@ impl Bus {
                 }
             }
         });
+        self.catch_up(hub).await
+    }
+
+    /// Until then the hub would take tokens that are revoked, and end the links whose tokens it has yet to learn.
+    async fn catch_up(&self, hub: &Arc<Hub>) -> Result<(), Error> {
+        let (stream, began) = (self.stream().await?, Instant::now());
+        let state = &stream.cached_info().state;
+        while state.messages > 0
+            && taken_from(&stream, hub.stored(|storage| storage.setting(POSITION)).await?.as_deref())
+                < Some(state.last_sequence)
+        {
+            if began.elapsed() > CATCH_UP {
+                (hub.warn)(
+                    "NATS holds more than a minute's reading; the hub opens with the rest still to come",
+                );
+                break;
+            }
+            tokio::time::sleep(TICK).await;
+        }
         Ok(())
     }
 
     /// `position` is when the stream was made, and the number of the last fact taken from it.
-    async fn follow(&self, hub: &Hub, position: &mut Option<String>) -> Result<(), Error> {
+    async fn follow(&self, hub: &Arc<Hub>, position: &mut Option<String>) -> Result<(), Error> {
         let stream = self.stream().await?;
-        let made = stream.cached_info().created.unix_timestamp_nanos();
-        let taken =
-            position.as_ref().and_then(|it| it.strip_prefix(&format!("{made} "))?.parse::<u64>().ok());
+        let (made, taken) = (made(&stream), taken_from(&stream, position.as_deref()));
+        if taken.is_none() && position.is_some() {
+            // NATS may have lost its data, and a hub that joins later has no other source.
+            hub.stored(Storage::make_all_news).await?;
+            hub.new_streams.send_replace(());
+        }
+        *position = Some(format!("{made} {}", taken.unwrap_or(0)));
         let deliver_policy =
             taken.map_or(DeliverPolicy::All, |it| DeliverPolicy::ByStartSequence { start_sequence: it + 1 });
         let config = push::OrderedConfig {
@@ -136,6 +163,15 @@ impl Bus {
         }
         Ok(())
     }
+}
+
+fn made(stream: &stream::Stream) -> i128 {
+    stream.cached_info().created.unix_timestamp_nanos()
+}
+
+/// `None` if `position` is in another stream.
+fn taken_from(stream: &stream::Stream, position: Option<&str>) -> Option<u64> {
+    position?.strip_prefix(&format!("{} ", made(stream)))?.parse().ok()
 }
 
 async fn send_letters(own: String, client: Client, Outbox(mut outbox): Outbox) {

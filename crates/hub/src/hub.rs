@@ -43,6 +43,8 @@ pub struct Hub {
     pub changes: broadcast::Sender<Utf8Bytes>,
     /// Tells open sockets to check their tokens again.
     pub revocations: watch::Sender<()>,
+    /// Tells its machines to report afresh.
+    pub new_streams: watch::Sender<()>,
     pub warn: fn(&str),
     unstored: mpsc::Sender<Placed>,
 }
@@ -70,6 +72,7 @@ impl Hub {
             counters: Counters::default(),
             changes: broadcast::Sender::new(BACKLOG),
             revocations: watch::Sender::default(),
+            new_streams: watch::Sender::default(),
             warn,
             unstored,
         });

@@ -62,7 +62,10 @@ pub async fn serve_own(hub: &Arc<Hub>, machine: Arc<Machine>, name: String) {
             let cursor = locked(&hub.storage).cursor(id).unwrap_or_default();
             let ((line, down), (up, mut reports)) = (hub.plug_in(id), mpsc::channel(QUEUE));
             tokio::spawn(machine.clone().serve(cursor, up, down));
-            while let Some(report) = reports.recv().await {
+            let mut new_streams = hub.new_streams.subscribe();
+            while let Some(report) =
+                tokio::select! { report = reports.recv() => report, _ = new_streams.changed() => None }
+            {
                 let is_whole = matches!(report, Up::Agents { only: Some(_), .. });
                 if let Err(Parting::Broken(why) | Parting::Refused(why)) =
                     take(&hub, (id, &name), report).await
@@ -135,7 +138,7 @@ async fn converse(app: &App, access: Access, socket: &mut WebSocket) -> Result<(
     };
     let (hub, id, name) = (&app.hub, own.id.clone(), own.name.clone());
     let cursor = locked(&hub.storage).cursor(&id).map_err(broken)?;
-    let (_line, mut orders) = hub.plug_in(&id);
+    let ((_line, mut orders), mut new_streams) = (hub.plug_in(&id), hub.new_streams.subscribe());
     socket
         .send(Message::text(json(&Down::Welcome { name: name.clone(), cursor, token })))
         .await
@@ -165,6 +168,7 @@ async fn converse(app: &App, access: Access, socket: &mut WebSocket) -> Result<(
     tokio::select! {
         parting = read => parting,
         parting = write => parting,
+        _ = new_streams.changed() => Err(broken("NATS has lost its data")),
         () = app.outlast(&access) => Err(Parting::Refused("this machine's token was revoked".into())),
     }
 }

@@ -143,9 +143,10 @@ impl Hub {
             let own = lab.read("home/.aye/events.jsonl");
             let own: Vec<Value> = own.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
             let mut stored = Vec::<Value>::new();
-            while let Value::Array(more) =
-                self.get(&format!("events?after={}", stored.last().map_or(&0.into(), |it| &it["number"])))
-                && !more.is_empty()
+            while let Value::Array(more) = self.get(&format!(
+                "events?limit=5000&after={}",
+                stored.last().map_or(&0.into(), |it| &it["number"])
+            )) && !more.is_empty()
             {
                 stored.extend(more);
             }

@@ -103,3 +103,37 @@ fn any_hub_steers_any_agent_and_bytes_flow_only_to_a_watcher() {
         &["cannot use NATS"],
     );
 }
+
+#[test]
+fn a_late_hub_knows_the_fleet_and_its_tokens_though_nats_lost_its_data() {
+    let (lab, machine, port) = (Lab::new(AY), Lab::with_fake(AY), Port::new());
+    let server = nats(&lab, &port);
+    let joins = format!("--nats=nats://aye:word@127.0.0.1:{}", port.0);
+    let first = Hub::new(&[&joins]);
+    first.lab.idle("claude", "near", &[]);
+    machine.idle("claude", "linked", &[]);
+    machine.ok(&["link", "-d", &first.invite("box")]);
+    first.sees("linked", "state", "idle");
+    kill(server.pid(), Signal::TERM);
+    server.wait();
+    std::fs::remove_dir_all(lab.path("nats")).unwrap();
+    let _server = nats(&lab, &port);
+
+    let mut late = Hub::new(&[&joins]);
+    let own = std::mem::replace(&mut late.token, first.token.clone());
+    for agent in ["near", "linked"] {
+        late.sees(agent, "name", agent);
+    }
+    until("its token to be shared", || (first.with(&own, "GET /api/agents", "").0 == 200).then_some(()));
+    late.kill();
+    first.lab.ok(&["serve", "token", "revoke", &own]);
+    first.lab.ok(&["serve", "token", "revoke", "box"]);
+    // A hub shows only what has come back from NATS.
+    until("the machine to go", || {
+        first.get("machines").as_array()?.iter().all(|it| it["name"] != "box").then_some(())
+    });
+    first.lab.idle("claude", "last", &[]);
+    first.sees("last", "name", "last");
+    late.start();
+    assert_eq!(late.with(&own, "GET /api/agents", "").0, 401);
+}
