@@ -18,7 +18,7 @@ use super::rate::{Ledger, Rate};
 use super::{App, Options, sign_in, web};
 use crate::address::{Address, ip_of, is_loopback};
 use crate::hub::Hub;
-use crate::protocol::{Reply, SILENCE};
+use crate::protocol::{MAX_REQUEST, Reply, SILENCE};
 use crate::storage::{self, Credential, Kind, StorageError};
 use crate::{digest, host_name, locked};
 
@@ -186,9 +186,28 @@ fn token_in(headers: &HeaderMap) -> Option<&str> {
     bearer.map(|(_, token)| token.trim()).or_else(protocol)
 }
 
+/// The router's own refusals are plain text, or empty.
+async fn explained(response: Response) -> Response {
+    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == "application/json");
+    let status = response.status().as_u16();
+    if status < 400 || is_json {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let said = axum::body::to_bytes(body, MAX_REQUEST).await.unwrap_or_default();
+    let why = match status {
+        405 => "this route takes another method; /api/openapi.json lists them".into(),
+        413 => "the body is over the limit of 2 MiB; send less".into(),
+        _ => String::from_utf8_lossy(&said),
+    };
+    head.headers.remove(header::CONTENT_TYPE);
+    head.headers.remove(header::CONTENT_LENGTH);
+    (head, Reply::error(status, why)).into_response()
+}
+
 pub async fn admit(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
     let mut response = match app.check(&mut request) {
-        Ok(()) => next.run(request).await,
+        Ok(()) => explained(next.run(request).await).await,
         Err(refusal) => {
             app.hub.counters.refused.fetch_add(1, Ordering::Relaxed);
             refusal.into_response()

@@ -206,6 +206,12 @@ fn bad_input_is_explained() {
         let answer = hub.post(path, body);
         assert!(answer.0 == status && answer.1.contains(why), "{path}: {answer:?}");
     }
+    for (request, status) in
+        [("GET /api/events?after=x", 400), ("POST /api/agents", 405), ("GET /dashboard", 400)]
+    {
+        let answer = hub.with(&hub.token, request, "");
+        assert!(answer.0 == status && answer.1.starts_with(r#"{"error":""#), "{request}: {answer:?}");
+    }
     assert!([413, 0].contains(&hub.post("agents/a/send", json!({"text": "x".repeat(3 << 20)})).0));
     assert_has(&hub.lab.fails(1, &["serve", "--port=0"]), &["another hub runs"]);
     assert_has(
