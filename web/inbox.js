@@ -20,6 +20,16 @@ export const waitingTasks = () =>
       machine.projects.flatMap((project) => project.asks.map((ask) => ({ machine, project, ask }))),
     );
 
+/**
+ * A label wins over a number, so the number is padded until it is no option's label.
+ * @type {(index: number, options: string[]) => string}
+ */
+function numberOf(index, options) {
+  let number = `${index + 1}`;
+  while (options.some((label) => label.endsWith(number))) number = `0${number}`;
+  return number;
+}
+
 /** @param {Agent} agent */
 function answers(agent) {
   const { asking, held, options } = agent;
@@ -29,8 +39,13 @@ function answers(agent) {
   const deny = button("Deny", () => order(agent, "deny", { asking }));
   if (held) return [button("Approve", () => order(agent, "approve", { asking }), { class: "primary" }), deny];
   const picks = options.map((label, index) =>
-    button(label, () => order(agent, "approve", { asking, option: `${index + 1}` }), { class: "option" }),
+    button(label, () => order(agent, "approve", { asking, option: numberOf(index, options) }), {
+      class: "option",
+    }),
   );
+  // Claude's boxes only toggle, and the right arrow leads on to the next question or to Submit.
+  if (agent.cli === "claude" && options.some((label) => /^\[.\] /.test(label)))
+    picks.push(button("Next", () => order(agent, "press", { asking, keys: "\x1b[C" }), { class: "primary" }));
   return picks.length ? [...picks, deny] : [];
 }
 

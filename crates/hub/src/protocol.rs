@@ -180,6 +180,7 @@ pub enum Order {
     },
     Press {
         keys: String,
+        asking: Option<String>,
     },
     Approve {
         option: Option<String>,

@@ -66,8 +66,8 @@ impl Machine {
                     flags.chain(wait.map(|seconds| format!("--timeout={seconds}"))).chain(["-".into()]);
                 self.ay(on("send", more.collect()), &text, None).await
             }
-            Order::Press { keys } => {
-                self.tell(agent, None, ToHolder::Press(keys)).await.map(|_| json!({"id": id, "status": 0}))
+            Order::Press { keys, asking } => {
+                self.tell(agent, asking, ToHolder::Press(keys)).await.map(|_| json!({"id": id, "status": 0}))
             }
             Order::Approve { option, asking } => {
                 self.tell(agent, asking, ToHolder::Answer(option.map_or(Choice::Approve, Choice::Option)))

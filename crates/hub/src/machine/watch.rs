@@ -84,7 +84,7 @@ fn batches<T: Serialize>(items: Vec<T>) -> impl Iterator<Item = Vec<T>> {
 }
 
 pub fn asking(record: &Record, view: &View) -> String {
-    digest(json(&(record.state_since, &view.options, &view.held)))[..16].into()
+    digest(json(&(record.state_since, &record.question, &view.options, &view.held)))[..16].into()
 }
 
 struct Watch<'a> {

@@ -50,8 +50,15 @@ const onScreen = (place, text) => shows(place.locator(".xterm-rows"), text);
 
 const stories = {
   async steer() {
-    const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
-    const questions = [{ question: "Which colour?", header: "Colour", multiSelect: false, options }];
+    const questions = [
+      ["Which colour?", true, ["Red", "Blue"]],
+      ["How many?", false, ["2", "4"]],
+    ].map(([question, multiSelect, labels]) => ({
+      question,
+      header: labels[0],
+      multiSelect,
+      options: labels.map((label) => ({ label, description: label })),
+    }));
     await ay("claude", "-d", "--name=asker", `@tool{AskUserQuestion ${JSON.stringify({ questions })}}`);
     writeFileSync("score", "1");
     await ay("loop", "claude", "@run{echo 7 > score}", "-l", "5", "-d", "1h", "--detach", "--name=night");
@@ -74,8 +81,11 @@ const stories = {
     }
 
     await onScreen(tile(page, "asker"), "Which colour?");
-    await press(page.getByRole("region", { name: "Inbox" }), "Blue");
-    await onScreen(tile(page, "asker"), "→ Blue");
+    const inbox = page.getByRole("region", { name: "Inbox" });
+    await press(inbox, "[ ] Blue");
+    await shows(inbox, "[✔] Blue");
+    for (const label of ["Next", "4", "Submit answers"]) await press(inbox, label);
+    for (const answer of ["→ Blue", "→ 4"]) await onScreen(tile(page, "asker"), answer);
 
     await page.getByRole("link", { name: "Maximise night" }).click();
     await page.locator("#round-1", { hasText: "done" }).waitFor();

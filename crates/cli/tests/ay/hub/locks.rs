@@ -192,6 +192,7 @@ fn bad_input_is_explained() {
         ("agents/a/send", json!({"text": ""}), 400, "empty"),
         ("agents/a/send", json!([]), 400, "JSON"),
         ("agents/a/approve", json!({"asking": "earlier"}), 409, "no longer asks"),
+        ("agents/a/press", json!({"keys": "x", "asking": "earlier"}), 409, "no longer asks"),
         ("agents/a/set", json!({"changes": {"loops": "2"}}), 400, "not a loop"),
         ("machines/hub/launch", json!({"cli": "sh", "folder": "~"}), 400, "choose from: claude"),
         ("machines/hub/launch", json!({"cli": "claude", "folder": "here"}), 400, "no folder"),
