@@ -107,9 +107,11 @@ export function maximised(key) {
 
   /** @param {AgentEvent} event */
   function refresh(event) {
-    if (`${event.machine}:${event.agent}` !== key || timer || panel.ariaLabel === "Settings") return;
+    if (`${event.machine}:${event.agent}` !== key || timer) return;
     timer = window.setTimeout(() => {
-      [timer, shown] = [0, ""];
+      timer = 0;
+      // The person may be editing them.
+      if (!shown.startsWith("Settings")) shown = "";
       update();
     }, 1000);
   }

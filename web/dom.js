@@ -66,15 +66,21 @@ export const icon = (name) =>
 const drawn = new WeakMap();
 
 /**
- * Leaves an element alone while what it shows is the same, so that it keeps its focus and selection.
+ * Leaves an element alone while what it shows is the same, and else those of its children that are, so that they
+ * keep their focus and selection, and a click that has begun on one still lands.
  * @param {Element} element
  * @param {unknown} facts
  * @param {() => (Child | Child[])[]} draw
  */
 export function redraw(element, facts, draw) {
   const now = JSON.stringify(facts);
-  if (drawn.get(element) !== now) fill(element, ...draw());
+  if (drawn.get(element) === now) return;
   drawn.set(element, now);
+  const [before, after] = [[...element.children], [...fill(h("div"), ...draw()).children]];
+  arrange(
+    element,
+    after.map((child, index) => (before[index]?.isEqualNode(child) ? before[index] : child)),
+  );
 }
 
 /**
@@ -158,6 +164,8 @@ export function dialog(title, content) {
       content(() => element.close()),
     ),
   );
+  // A stray click beside it must not throw away what was typed.
+  element.addEventListener("input", () => element.setAttribute("closedby", "closerequest"));
   element.showModal();
   return element;
 }

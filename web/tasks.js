@@ -71,8 +71,8 @@ export function board() {
     projects().find((it) => it.project.revision) ??
     projects().at(0);
   /** @param {object} fields */
-  const act = (fields) =>
-    api(`machines/${present()?.machine.id}/task`, { root: present()?.project.root, ...fields });
+  const act = (fields, of = present()) =>
+    api(`machines/${of?.machine.id}/task`, { root: of?.project.root, ...fields });
   const adder = form(
     { class: "inline" },
     ({ text }, element) => act({ action: "new", text }).then(() => element.reset()),
@@ -120,7 +120,7 @@ export function board() {
               "section",
               { "aria-label": name },
               h("h3", {}, name, h("span", { class: "count" }, groups.get(name)?.length ?? 0)),
-              groups.get(name)?.map((task) => card(task, next(task), act)),
+              groups.get(name)?.map((task) => card(task, next(task), (fields) => act(fields, chosen))),
             ),
           ),
         );

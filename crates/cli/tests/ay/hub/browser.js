@@ -98,6 +98,7 @@ const stories = {
 
     await press(page, "New agent");
     await page.getByLabel("Task").fill("@rows{2}");
+    await page.mouse.click(5, 500);
     await page.getByLabel("Name").fill("fresh");
     await page.getByLabel("Folder").fill(process.cwd());
     await press(page, "Start");
@@ -189,6 +190,8 @@ const stories = {
     await page.locator(".row").waitFor();
     assert.equal(await page.evaluate(() => document.documentElement.style.colorScheme), "dark");
     await page.keyboard.press("j");
+    await ay("send", "a", "--wait", "@say{typed}");
+    await page.locator('.row[data-state="idle"]').waitFor();
     await page.keyboard.press("Enter");
     await onScreen(page, "● typed");
     await page.goto(origin);
