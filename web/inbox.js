@@ -21,6 +21,12 @@ export const waitingTasks = () =>
     );
 
 /**
+ * Claude lists a text field among its options, and it cannot be picked while it is empty.
+ * @param {string} label
+ */
+const isField = (label) => /^(\[.\] )?Type something( else)?\.?$/.test(label);
+
+/**
  * A label wins over a number, so the number is padded until it is no option's label.
  * @type {(index: number, options: string[]) => string}
  */
@@ -38,10 +44,12 @@ function answers(agent) {
   }
   const deny = button("Deny", () => order(agent, "deny", { asking }));
   if (held) return [button("Approve", () => order(agent, "approve", { asking }), { class: "primary" }), deny];
-  const picks = options.map((label, index) =>
-    button(label, () => order(agent, "approve", { asking, option: numberOf(index, options) }), {
-      class: "option",
-    }),
+  const picks = options.flatMap((label, index) =>
+    isField(label)
+      ? []
+      : button(label, () => order(agent, "approve", { asking, option: numberOf(index, options) }), {
+          class: "option",
+        }),
   );
   // Claude's boxes only toggle, and the right arrow leads on to the next question or to Submit.
   if (agent.cli === "claude" && options.some((label) => /^\[.\] /.test(label)))
@@ -68,6 +76,7 @@ const agentCard = (agent) =>
     ),
     agent.held && h("pre", {}, agent.held.act),
     h("fieldset", { class: "actions" }, mayWrite() && answers(agent)),
+    mayWrite() && agent.options.some(isField) && h("small", {}, "For another answer, type in its terminal."),
   );
 
 /** @param {{machine: Machine, project: Project, ask: Ask}} waiting */

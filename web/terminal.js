@@ -58,6 +58,10 @@ export class Screen {
     this.element.addEventListener("focusin", () => this.#focus(true));
     this.element.addEventListener("focusout", () => this.#focus(false));
     if (isTile) this.element.addEventListener("click", () => this.focus());
+    // Sent on as a key, Ctrl+V would paste from the clipboard of the agent's machine.
+    this.#terminal.attachCustomKeyEventHandler(
+      ({ ctrlKey, altKey, key }) => !(ctrlKey && !altKey && key.toLowerCase() === "v"),
+    );
     this.#terminal.onData((text) => this.type(text));
   }
 

@@ -146,10 +146,12 @@ export function wall() {
     for (const [id, one] of before) if (!cards.has(id)) one.close?.();
 
     const online = [...fleet.machines.values()].filter((it) => it.online).length;
-    const working = alive.filter((it) => it.state === "busy").length;
+    const running = alive.filter((it) => fleet.machines.get(it.machine)?.online);
+    const working = running.filter((it) => it.state === "busy").length;
     fill(
       counts,
-      `${alive.length} running · ${working} working`,
+      `${running.length} running · ${working} working`,
+      alive.length > running.length && ` · ${alive.length - running.length} offline`,
       fleet.machines.size > 1 && ` · ${online} of ${fleet.machines.size} machines online`,
     );
     fill(endedTitle, `Ended (${gone.length})`);

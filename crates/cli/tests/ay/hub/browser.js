@@ -84,7 +84,10 @@ const stories = {
     const inbox = page.getByRole("region", { name: "Inbox" });
     await press(inbox, "[ ] Blue");
     await shows(inbox, "[✔] Blue");
-    for (const label of ["Next", "4", "Submit answers"]) await press(inbox, label);
+    assert.equal(await inbox.getByRole("button", { name: "Type something" }).count(), 0);
+    await press(inbox, "Next");
+    await shows(inbox, "How many?");
+    for (const label of ["4", "Submit answers"]) await press(inbox, label);
     for (const answer of ["→ Blue", "→ 4"]) await onScreen(tile(page, "asker"), answer);
 
     await page.getByRole("link", { name: "Maximise night" }).click();
@@ -167,7 +170,9 @@ const stories = {
     await ay("claude", "-d", "--name=a");
     await ay("todo", "new", "write it", "--kind=doc");
     await ay("todo", "transition", "T1", "review");
-    const page = await open(hub.link, { permissions: ["notifications"] });
+    const page = await open(hub.link, {
+      permissions: ["notifications", "clipboard-read", "clipboard-write"],
+    });
     await onScreen(tile(page, "a"), "for shortcuts");
     await page.evaluate(() => {
       window.Notification = class {
@@ -178,7 +183,9 @@ const stories = {
       };
     });
     await tile(page, "a").locator(".screen").click();
-    await page.keyboard.type("@menu{} @say{typed 検証}\n");
+    await page.evaluate(() => navigator.clipboard.writeText("@menu{}"));
+    await page.keyboard.press("Control+v");
+    await page.keyboard.type(" @say{typed 検証}\n");
     await press(page.getByRole("region", { name: "Inbox" }), "Right");
     await onScreen(tile(page, "a"), "● typed");
     await page.waitForFunction(() => window.notice?.startsWith("a: "));
