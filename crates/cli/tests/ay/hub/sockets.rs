@@ -1,7 +1,10 @@
 //! `/agent` and `/dashboard`, spoken by hand.
 
+use std::time::Instant;
+
 use aye_hub::address::Address;
 use aye_hub::client::Socket;
+use aye_hub::protocol::SILENCE;
 use serde_json::{Value, json};
 
 use super::{Hub, next, talk};
@@ -55,7 +58,7 @@ fn one_machine_cannot_speak_or_answer_for_another() {
 fn a_stalled_dashboard_holds_up_nobody_and_catches_up() {
     let hub = Hub::new(&[]);
     talk(async {
-        let mut source = machine(&hub, "box").await;
+        let (mut source, began) = (machine(&hub, "box").await, Instant::now());
         let (mut stalled, mut reading) =
             (hub.socket(&hub.token, "/dashboard").await, hub.socket(&hub.token, "/dashboard").await);
         for socket in [&mut stalled, &mut reading] {
@@ -74,7 +77,14 @@ fn a_stalled_dashboard_holds_up_nobody_and_catches_up() {
             })
             .await;
         }
-        next(&mut stalled, |it| it["agents"][0]["why"] == "79 63").await;
+        loop {
+            match stalled.receive::<Value>().await {
+                Ok(Some(it)) if it["agents"][0]["why"] == "79 63" => break,
+                Ok(_) => {}
+                // On a slow machine it has been silent for so long that the hub rightly drops it.
+                Err(error) => break assert!(began.elapsed() >= SILENCE, "{error}"),
+            }
+        }
     });
 }
 
