@@ -30,7 +30,7 @@ export async function api(path, body) {
   const answer = await response.json().catch(() => ({}));
   if (response.ok) return answer;
   const why = String(answer.error ?? response.statusText);
-  throw Object.assign(new Refusal(why.charAt(0).toUpperCase() + why.slice(1)), { status: response.status });
+  throw Object.assign(new Refusal(why), { status: response.status });
 }
 
 /** @type {<T>(agent: Pick<Agent, "key">, verb: string, body?: object) => Promise<T>} */

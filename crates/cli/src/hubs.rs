@@ -12,6 +12,8 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 
+/// Longer than the hub's own for a machine.
+const PATIENCE: Duration = Duration::from_secs(100);
 const FAILOVER: Duration = Duration::from_secs(30);
 const PAUSE: Duration = Duration::from_millis(250);
 
@@ -70,7 +72,11 @@ impl Hubs {
             let (mut last, mut doubt, mut give_up_at) = (Failure::usage("no hub is named"), None, None);
             // A machine needs a moment to dial the next hub.
             for (turn, hub) in self.0.iter().cycle().enumerate() {
-                match hub.request(path, body).await {
+                let waits = body.and_then(|(body, _)| body["wait"].as_u64()).unwrap_or(0);
+                let answer =
+                    tokio::time::timeout(PATIENCE + Duration::from_secs(waits), hub.request(path, body))
+                        .await;
+                match answer.unwrap_or_else(|_| Err(ClientError::Broken("it does not answer".into()))) {
                     Err(error @ ClientError::Refused { status: ..500, .. }) => return Err(error.into()),
                     Err(error @ (ClientError::Broken(_) | ClientError::Refused { status: 504, .. })) => {
                         doubt = Some(error.into())

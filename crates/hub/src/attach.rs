@@ -34,7 +34,7 @@ fn translate(mut client: impl Read, agent: &str, inputs: &mpsc::Sender<Input>) -
             let again = |(size, typing)| Input::Watch { agent: agent.into(), size, typing };
             let input = match frame {
                 Frame::Bytes(keys) => Input::Keys { data: BASE64_STANDARD.encode(keys) },
-                Frame::Message(ToHolder::Attach { size, read_only }) => {
+                Frame::Message(ToHolder::Attach { size, read_only, .. }) => {
                     watch = (size, !read_only);
                     again(watch)
                 }

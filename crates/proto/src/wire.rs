@@ -70,6 +70,9 @@ pub enum ToHolder {
     Attach {
         size: Option<Size>,
         read_only: bool,
+        /// The panel of a loop can change what it runs.
+        #[serde(default)]
+        no_panel: bool,
     },
     /// Closes this terminal's connection.
     Detach,

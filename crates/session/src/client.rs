@@ -43,7 +43,7 @@ pub fn attach(
     tell: impl FnMut(Told),
 ) -> io::Result<Option<Ending>> {
     let client = Client::start(to_holder, true, false)?;
-    client.send(&ToHolder::Attach { size: Some(terminal_size()), read_only });
+    client.send(&ToHolder::Attach { size: Some(terminal_size()), read_only, no_panel: false });
     client.relay(from_holder, tell)
 }
 

@@ -208,7 +208,14 @@ fn start(link: &Link, home: &Home, patience: Duration) -> Result<String, Failure
     Ok(hear.recv_timeout(patience).ok().flatten().unwrap_or("dialling in the background".into()))
 }
 
+/// While it is held, the process id in the file of a running link is that link's.
+fn lock_the_ids(file: &Path) -> io::Result<File> {
+    files::create_private_folder(file.parent().unwrap_or(file))?;
+    files::create_held(&file.with_file_name("lock"))
+}
+
 fn stop(file: &Path) -> io::Result<bool> {
+    let _ids = lock_the_ids(file)?;
     let Some(link) = load(file).filter(|_| is_running(file)) else { return Ok(false) };
     tree::end(&[link.pid], true);
     File::open(file.with_extension("lock"))?.lock_shared().map(|()| true)
@@ -216,7 +223,7 @@ fn stop(file: &Path) -> io::Result<bool> {
 
 fn keep(mut link: Link, home: &Home, say: fn(&str)) -> Result<i32, Failure> {
     let file = &file_of(&link.hubs, home);
-    files::create_private_folder(&folder(home))?;
+    let mut ids = Some(lock_the_ids(file)?);
     let running =
         files::private().write(true).create(true).truncate(false).open(file.with_extension("lock"))?;
     // A look at the lock holds it for a moment. To wait for it could be to wait behind another link, and to take
@@ -242,6 +249,7 @@ fn keep(mut link: Link, home: &Home, say: fn(&str)) -> Result<i32, Failure> {
     for token in first.into_iter().chain([given]) {
         link.hubs.iter_mut().for_each(|hub| hub.token.clone_from(&token));
         link.save(file)?;
+        ids.take();
         let (hubs, name, mut has_joined) = (link.hubs.clone(), link.name.clone(), false);
         let tell = |news: News| {
             let state = match news {

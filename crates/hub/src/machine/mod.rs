@@ -47,6 +47,14 @@ impl Machine {
         Arc::new(Self { home, program, launches, orders: Semaphore::new(MAX_ORDERS), keys })
     }
 
+    /// The id of an order or a terminal begins with that of its hub.
+    fn may_launch(&self, id: &str) -> bool {
+        match &self.launches {
+            Launches::From(hub) => id.starts_with(hub),
+            launches => *launches == Launches::Always,
+        }
+    }
+
     /// The CLIs that are installed.
     fn clis(&self) -> Vec<String> {
         let library = Library::new(self.home.profiles());
@@ -68,11 +76,7 @@ impl Machine {
         while let Some(message) = down.recv().await {
             match message {
                 Down::Order { id, key, agent, order } => {
-                    let may_launch = match &self.launches {
-                        Launches::From(hub) => id.starts_with(hub),
-                        launches => *launches == Launches::Always,
-                    };
-                    let (machine, up) = (self.clone(), up.clone());
+                    let (may_launch, machine, up) = (self.may_launch(&id), self.clone(), up.clone());
                     tokio::spawn(async move {
                         let key = key
                             .filter(|_| !order.only_reads())
@@ -92,7 +96,9 @@ impl Machine {
                 Down::Terminal { stream, input: Input::Watch { agent, size, typing } } => {
                     terminals.retain(|_, terminal| terminal.is_open());
                     if terminals.len() < MAX_TERMINALS {
-                        let watch = terminal::Watch { stream: stream.clone(), agent, size, typing };
+                        let may_launch = self.may_launch(&stream);
+                        let watch =
+                            terminal::Watch { stream: stream.clone(), agent, size, typing, may_launch };
                         terminals.insert(stream, terminal::open(watch, self.home.clone(), up.clone()));
                     } else {
                         let output = Output::Lost {

@@ -25,6 +25,7 @@ pub struct Watch {
     pub agent: String,
     pub size: Option<Size>,
     pub typing: bool,
+    pub may_launch: bool,
 }
 
 pub struct Terminal {
@@ -71,6 +72,7 @@ fn show(
     to_holder.write_all(&wire::message(&ToHolder::Attach {
         size: watch.size.map(Size::clamped),
         read_only: !watch.typing,
+        no_panel: !watch.may_launch,
     }))?;
     thread::spawn(move || type_into(to_holder, &inputs));
     let (mut decoder, mut buffer) = (Decoder::default(), vec![0; CHUNK]);

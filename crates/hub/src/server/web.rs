@@ -15,7 +15,10 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files![
     "index.html",
-    "style.css",
+    "base.css",
+    "parts.css",
+    "views.css",
+    "phone.css",
     "icon.svg",
     "notices.js",
     "vendor/xterm.css",

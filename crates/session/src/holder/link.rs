@@ -63,6 +63,7 @@ pub struct Link {
     pub awaits_release: bool,
     /// An agent's process sits at it, and no person.
     pub is_agent: bool,
+    pub no_panel: bool,
     interjection: String,
 }
 
@@ -94,6 +95,7 @@ impl Link {
             is_leaving: false,
             awaits_release: false,
             is_agent: false,
+            no_panel: false,
             interjection: String::new(),
         }
     }

@@ -54,7 +54,9 @@ impl Holder<'_> {
     pub(super) fn serve_request(&mut self, token: Token, request: ToHolder, now: Instant) {
         let mut answer = None;
         let awaited = match request {
-            ToHolder::Attach { size, read_only } => return self.attach(token, size, read_only, now),
+            ToHolder::Attach { size, read_only, no_panel } => {
+                return self.attach(token, size, read_only, no_panel, now);
+            }
             ToHolder::Notify { task, news } => {
                 return self.serve_request(
                     token,

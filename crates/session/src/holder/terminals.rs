@@ -25,12 +25,20 @@ impl Holder<'_> {
         self.links.iter().position(|link| link.token == token || link.output == token)
     }
 
-    pub(super) fn attach(&mut self, token: Token, size: Option<Size>, read_only: bool, now: Instant) {
+    pub(super) fn attach(
+        &mut self,
+        token: Token,
+        size: Option<Size>,
+        read_only: bool,
+        no_panel: bool,
+        now: Instant,
+    ) {
         let role = if read_only { Role::ReadOnly } else { Role::Attached };
         let terminal = Terminal { size: size.unwrap_or(Size { columns: 0, rows: 0 }), device: None };
         let mut link = Link::new(self.reactor, token, &terminal, role, now);
         link.follows = size.is_none();
         link.is_agent = self.caller(token) != Caller::Person;
+        link.no_panel = no_panel || link.is_agent;
         self.links.push(link);
         self.abandoned &= read_only;
         self.terminals_changed(now);
@@ -70,7 +78,7 @@ impl Holder<'_> {
             .chain(ctrl_c)
             .chain(answers.clone().map(|(key, _)| key))
             .collect();
-        let has_panel = may_open && link.stage.bar.is_some() && link.is_active() && !link.is_agent;
+        let has_panel = may_open && link.stage.bar.is_some() && link.is_active() && !link.no_panel;
         let (mut input, rest) = link.scanner.scan_up_to(has_panel.then_some(PANEL_KEY), keys, &hotkeys);
         if rest.is_some() {
             link.stage.panel = Some(Panel::default());

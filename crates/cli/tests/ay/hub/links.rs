@@ -65,6 +65,14 @@ fn a_machine_starts_programs_only_if_it_opted_in_and_is_dropped_when_revoked() {
     assert_eq!(hub.post("agents/night/set", json!({"changes": {"Done_When": "true"}})).0, 400);
     assert_eq!(hub.post("agents/night/set", json!({"changes": {"loops": "+2"}})).0, 200);
     hub.sees("night", "loops", 7);
+    let mut terminal = other.terminal(other.ay(&["attach", "--server", &hub.server(), "night"]));
+    terminal.expect("round 1/7");
+    terminal.send("\x0fxyz");
+    terminal.expect("xyz");
+    terminal.send("\r");
+    until("the prompt", || other.prompts().contains(&"xyz".into()).then_some(()));
+    terminal.send("\x1c");
+    terminal.wait();
 
     other.ok(&["link", "-d", "--allow-launch", &hub.url()]);
     until("the new link", || {
