@@ -151,7 +151,11 @@ fn resumes_its_own_conversation_after_clear(cli: &str, args: &[&str]) {
         said.contains("after the clear") && !said.contains("before the clear") && !said.contains("neighbour"),
         "{said:.3000}"
     );
-    terminal.until("the end of that turn", |_| lab.is_in_state("idle"));
+    // The state may still be the `idle` from before the turn.
+    terminal.until("the end of that turn", |_| {
+        let events = lab.read("events.jsonl");
+        events.rsplit_once(r#""event":"started""#)?.1.contains(r#""event":"turn_ended""#).then_some(())
+    });
     submit(&mut terminal, &lab, "/exit");
     assert_eq!(terminal.wait().code(), Some(0));
     assert!(terminal.is_restored(), "{:?}", terminal.screen.undo());
@@ -381,12 +385,13 @@ mod codex {
             "home/.codex/config.toml",
             &format!("notify = ['notifier', '--loud']\n{}", lab.read("home/.codex/config.toml")),
         );
-        let (status, stdout, _) = lab.run(lab.agent("codex", &[IDLE, "go @say{Only this.}"]));
+        // Codex does not wait for the notifier, so a run that ended by itself could stop it half-way.
+        let run = lab.start(lab.agent("codex", &["--name", "a", "go @say{Only this.}"]));
+        let is_the_news = |line: &str| line.starts_with("--loud {") && line.ends_with(r#""Only this."}"#);
+        until("the notifier", || lab.read("notified").lines().any(is_the_news).then_some(()));
+        lab.ok(&["wait", "a"]);
+        lab.ok(&["stop", "a"]);
+        let (status, stdout, _) = run.wait();
         assert_eq!((status, stdout.as_str()), (0, "Only this.\n"));
-        let notified = lab.read("notified");
-        assert!(
-            notified.lines().any(|line| line.starts_with("--loud {") && line.ends_with(r#""Only this."}"#)),
-            "{notified}"
-        );
     }
 }

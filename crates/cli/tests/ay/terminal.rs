@@ -1,5 +1,6 @@
 //! With a person at the keyboard, it feels like the bare CLI.
 
+use aye_screen::Screen;
 use aye_testkit::{Lab, Signal, Terminal, is_alive, kill, until};
 
 use crate::AY;
@@ -20,6 +21,26 @@ fn fake_in_a_shell(lab: &Lab) -> Terminal {
     terminal.send("ay claude --event-log ../events.jsonl\r");
     terminal.expect("? for shortcuts");
     terminal
+}
+
+/// A notice goes away by itself, so one late read can both draw and remove it.
+#[track_caller]
+fn expect_notice(terminal: &mut Terminal, text: &str) {
+    let (mut screen, mut fed) = (Screen::new(terminal.screen.size()), 0);
+    terminal.until(text, |terminal| {
+        let unseen = &terminal.raw[fed..];
+        fed = terminal.raw.len();
+        unseen.split_inclusive(|byte| *byte == 0x1b).find_map(|piece| {
+            screen.feed(piece);
+            screen.page().text().contains(text).then_some(())
+        })
+    });
+}
+
+/// For a program that shares the terminal with a holder, which may paint over its words at any moment.
+#[track_caller]
+fn expect_written(terminal: &mut Terminal, text: &str) {
+    terminal.until(text, |terminal| String::from_utf8_lossy(&terminal.raw).contains(text).then_some(()));
 }
 
 fn parent_of(lab: &Lab, pid: u32) -> u32 {
@@ -94,8 +115,8 @@ fn the_hotkey_pauses_the_answering_and_shows_it() {
     let lab = Lab::with_fake(AY);
     let mut terminal = idle_fake(&lab, &[]);
     terminal.send("\x1b[93;5u");
-    terminal.expect("Aye: paused");
-    assert!(terminal.screen.title().contains("paused"));
+    expect_notice(&mut terminal, "Aye: paused");
+    terminal.until("the title", |terminal| terminal.screen.title().contains("paused").then_some(()));
     terminal.send("@ask{touch made} @say{made it}\r");
     terminal.until("a held dialog", |_| lab.is_in_state("needs_input"));
     terminal.send("\x1d");
@@ -124,6 +145,9 @@ fn the_terminal_is_restored_on_every_way_out() {
         let mut terminal = lab.terminal(script);
         terminal.expect("? for shortcuts");
         terminal.until("an idle agent", |_| lab.is_in_state("idle"));
+        // The holder can log the state before it tells its client what to undo, but cannot echo before.
+        terminal.send("x");
+        terminal.expect("❯ x");
         kill((0..generations_up).fold(lab.agent_pid(), |pid, _| parent_of(&lab, pid)), signal);
 
         terminal.until(&format!("a restored terminal after {signal:?}"), |terminal| {
@@ -158,15 +182,18 @@ fn a_client_that_is_stopped_from_outside_repaints_when_it_goes_on() {
     let mut terminal = fake_in_a_shell(&lab);
     terminal.send("@say{before}\r");
     terminal.expect("● before");
+    terminal.expect("? for shortcuts");
     terminal.until("an idle agent", |_| lab.is_in_state("idle"));
-    let (page, modes) = (terminal.text(), terminal.screen.undo());
+    // The notice of the launch covers the top row for its first seconds.
+    let shown = |terminal: &Terminal| terminal.text().split_once('\n').unwrap_or_default().1.to_owned();
+    let (page, modes) = (shown(&terminal), terminal.screen.undo());
     kill(parent_of(&lab, parent_of(&lab, lab.agent_pid())), Signal::TSTP);
     terminal.expect("Stopped");
     assert!(terminal.is_restored());
     terminal.send("fg\r");
-    terminal.until("the same screen", |terminal| {
-        (terminal.text() == page && terminal.screen.undo() == modes).then_some(())
-    });
+    // A snapshot sets the last of the modes after it has painted the rows.
+    terminal.until("the same modes", |terminal| (terminal.screen.undo() == modes).then_some(()));
+    assert_eq!(shown(&terminal), page);
 }
 
 #[test]
@@ -174,10 +201,10 @@ fn keys_for_the_shell_never_reach_the_agent_of_a_frozen_client() {
     let lab = Lab::with_fake(AY);
     let mut terminal = fake_in_a_shell(&lab);
     kill(parent_of(&lab, parent_of(&lab, lab.agent_pid())), Signal::STOP);
-    terminal.expect("Stopped");
+    expect_written(&mut terminal, "Stopped");
     for number in 0..20 {
         terminal.send(format!("echo $((100 + {number}))!\r"));
-        terminal.expect(&format!("{}!", 100 + number));
+        expect_written(&mut terminal, &format!("{}!", 100 + number));
     }
     terminal.send("fg\r");
     terminal.until("raw mode", |terminal| terminal.is_raw().then_some(()));
@@ -245,7 +272,7 @@ fn the_keyboard_comes_back_after_another_program_has_borrowed_the_terminal() {
     let mut terminal = lab.terminal(script);
     terminal.expect("? for shortcuts");
     terminal.send("@run{setsid -w sh -c \"$BORROW\" <$GPG_TTY >$GPG_TTY} @say{signed}\r");
-    terminal.expect("PIN?");
+    expect_written(&mut terminal, "PIN?");
     terminal.send("1234\r");
     terminal.expect("● signed");
     terminal.send("@say{still here}\r");
