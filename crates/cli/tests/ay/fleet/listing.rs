@@ -55,6 +55,7 @@ fn tail_gives_the_last_lines_as_text_while_it_runs_and_after_it_has_ended() {
     let lab = Lab::with_script(AY, script);
     lab.detach("claude", "a", &[]);
     let lines = |first: usize| (first..=5000).map(|number| format!("line {number}\n")).collect::<String>();
+    lab.await_file("project/done");
     until("the last line", || (lab.ok(&["tail", "a", "-n", "2"]) == lines(4999)).then_some(()));
     for _ in ["running", "ended"] {
         assert_eq!(lab.ok(&["tail", "a"]), lines(4905));
@@ -88,11 +89,11 @@ fn explain_gives_the_evidence_for_the_present_state() {
     lab.detach("claude", "a", &[&format!("@run{{{HOLD}}}")]);
     lab.await_file("project/held");
     lab.await_state("a", "busy");
-    let explained = lab.ok(&["explain", "a"]);
-    assert!(
-        explained.starts_with("a is busy") && explained.contains("an input box, the sign `"),
-        "{explained}"
-    );
+    // A half-drawn frame counts as busy too, before the sign has been read.
+    let explained = until("the sign of work", || {
+        Some(lab.ok(&["explain", "a"])).filter(|it| it.contains("an input box, the sign `"))
+    });
+    assert!(explained.starts_with("a is busy"), "{explained}");
 }
 
 #[test]
@@ -105,6 +106,8 @@ fn top_shows_the_selected_agent_and_its_keys_act_on_it() {
     top.expect("2. Right");
     top.send("2");
     top.expect("● went on");
+    // The list can be older than the screen beneath it, and `k` needs its new order.
+    top.until("nobody to wait", |top| (!top.text().contains("waiting for you")).then_some(()));
     top.send("k");
     top.expect("● all quiet");
     top.send("s@say{got it}\r");

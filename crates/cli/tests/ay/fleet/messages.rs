@@ -111,6 +111,7 @@ fn approve_and_deny_answer_a_held_dialog_and_nothing_else() {
     terminal.until("an idle agent", |_| lab.is_in_state("idle"));
     assert!(lab.fails(1, &["approve", "a"]).contains("no menu"));
     terminal.send("\x1d");
+    terminal.until("the pause", |_| lab.events("paused").pop());
     for (command, said, runs) in [("approve", "a: Yes\n", true), ("deny", "a: No\n", false)] {
         lab.ok(&["send", "a", &format!("@ask{{touch {command}}}")]);
         lab.fails(3, &["wait", "a"]);

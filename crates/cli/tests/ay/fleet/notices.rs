@@ -17,6 +17,8 @@ fn a_question_and_a_finish_reach_the_terminal_the_desktop_the_command_and_the_st
     terminal.until("a notification", |it| it.raw.windows(wanted.len()).any(|it| it == wanted).then_some(()));
     stream.expect("needs_input");
     assert!(lab.line_in("desktop").contains("Which way?"));
+    // Each notice has a command of its own, and the second could overtake the first.
+    lab.line_in("told.jsonl");
 
     lab.ok(&["approve", "a", "left"]);
     stream.expect("finished");

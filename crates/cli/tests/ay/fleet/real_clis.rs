@@ -23,6 +23,10 @@ fn twenty_concurrent_sends_arrive_once_whole_and_apart(cli: &str) {
     };
     let senders: Vec<_> =
         (0..20).map(|number| lab.start(lab.ay(&["send", "a", "-w", &message(number)]))).collect();
+    // The first sender may be served last, and twenty turns can outlast one wait.
+    for count in 1..=20 {
+        until("the next delivery", || (lab.events("prompted").len() >= count).then_some(()));
+    }
     for (number, sender) in senders.into_iter().enumerate() {
         assert_eq!(sender.wait(), (0, format!("受信{number}。\n"), String::new()));
     }
@@ -46,6 +50,7 @@ fn a_send_harms_neither_a_dialog_nor_a_draft(cli: &str) {
     terminal.until("both turns", |_| (lab.events("turn_ended").len() == 2).then_some(()));
 
     terminal.send("\x1d");
+    terminal.until("the pause", |_| lab.events("paused").pop());
     lab.ok(&["send", "a", &script]);
     lab.await_state("a", "needs_input");
     lab.ok(&["send", "a", "--now", "--force", "no, 2 during the dialog"]);
@@ -67,7 +72,7 @@ fn a_forced_send_gives_the_draft_back_and_a_steering_one_joins_the_turn(cli: &st
     let draft = "first line\nsecond 草稿";
     let mut terminal = attached_with_a_draft(&lab, draft);
     assert_eq!(lab.ok(&["send", "a", "--force", "--wait", "@say{forced}"]), "forced\n");
-    terminal.until("the draft again", |it| it.text().split("forced").last()?.contains("草稿").then_some(()));
+    terminal.until("the draft again", |it| it.text().split_once("forced")?.1.contains("草稿").then_some(()));
     terminal.send("\r");
     terminal.until("the draft's turn", |_| (lab.events("turn_ended").len() == 2).then_some(()));
     let said = model.requests().pop().unwrap().said;
@@ -187,7 +192,6 @@ fn a_question_of_the_model_is_answered_or_declined_from_outside() {
         assert!(lab.fails(3, &["send", "a", "--wait", &script]).contains("Which colour?"));
         lab.ok(answer);
         lab.ok(&["wait", "a"]);
-        let tail = lab.ok(&["tail", "a"]);
-        assert!(tail.contains(shown), "{tail}");
+        until(shown, || lab.ok(&["tail", "a"]).contains(shown).then_some(()));
     }
 }

@@ -27,6 +27,8 @@ fn a_killed_holder_is_not_alive_even_when_its_pids_are_in_use_again() {
     lab.ok(&["send", "victim", &format!("@run{{{HOLD}}}")]);
     lab.await_file("project/held");
     lab.ok(&["send", "victim", "never typed"]);
+    // The message that runs stays queued until the holder has seen it arrive.
+    until("one message left", || (lab.json(&["status", "victim"])["queued"] == 1).then_some(()));
     kill(lab.pid_of("victim", "holder_pid"), Signal::KILL);
     lab.await_state("victim", "exited");
 
