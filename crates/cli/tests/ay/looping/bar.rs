@@ -1,6 +1,6 @@
 //! The status bar and the panel.
 
-use aye_testkit::{Lab, Signal, Terminal, kill};
+use aye_testkit::{HOLD, Lab, Signal, Terminal, kill};
 
 use super::{command, detach, fake_lab};
 
@@ -24,7 +24,9 @@ fn scripted(script: &str) -> (Lab, Terminal) {
 
 #[test]
 fn the_bar_follows_a_resize_and_goes_with_a_killed_client() {
-    let (_lab, mut terminal) = scripted("trap 'stty size' WINCH; while :; do read -t 0.05; done");
+    let (_lab, mut terminal) =
+        scripted("trap 'stty size' WINCH; echo trapped; while :; do read -t 0.05; done");
+    terminal.expect("trapped");
     terminal.resize(120, 40);
     terminal.expect("39 120");
     expect_bar(&mut terminal, "Ctrl+O settings");
@@ -61,7 +63,7 @@ fn behind_the_panel_the_agent_gets_answers_and_no_keys_and_loses_no_output() {
 #[test]
 fn an_attached_terminal_changes_the_loop_and_is_left_clean() {
     let lab = fake_lab();
-    detach(&lab, &["-l", "1", "@sleep{600}"]);
+    detach(&lab, &["-l", "1", &format!("@run{{{HOLD}}}")]);
     let mut terminal = lab.terminal(lab.ay(&["attach", "a"]));
     expect_bar(&mut terminal, "round 1/1");
     terminal.send("\x0fj\rx\r");

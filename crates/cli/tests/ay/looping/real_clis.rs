@@ -25,7 +25,7 @@ fn runs_twenty_rounds(cli: &str, args: &[&str]) {
     let remembered = model.requests().pop().unwrap().said.iter().filter(|text| text.contains(TASK)).count();
     assert_eq!(remembered, if args.is_empty() || args == ["--no-hooks"] { 20 } else { 1 });
     assert_eq!(stderr.contains("22000 tokens"), args != ["--no-hooks"], "{stderr}");
-    assert_eq!(stderr.contains("s, $0."), cli == "claude" && args != ["--no-hooks"], "{stderr}");
+    assert_eq!(stderr.contains(", $0."), cli == "claude" && args != ["--no-hooks"], "{stderr}");
     lab.assert_no_process_is_left();
 }
 
@@ -48,7 +48,9 @@ fn waits_for_a_silent_turn_and_its_shell(cli: &str) {
 fn waits_out_a_limit(cli: &str, args: &[&str]) {
     let (lab, model) = subscriber();
     detach(&lab, &[&[cli, "@fail{limit 8} @run{touch made}", "-y", "--model", "pinned"], args].concat());
-    await_doing(&lab, "waiting for a limit to reset");
+    // The wait may be over before `ay status` can show it.
+    let is_the_wait = |message: &String| message.starts_with("waiting for a limit to reset");
+    until("the wait", || lab.each("progress", "message").into_iter().find(is_the_wait));
     // Claude Code's own wait ends over a minute after the reset.
     for _ in 0..3 {
         lab.call(&["wait", "a", "--timeout", "80s"]);
@@ -101,7 +103,8 @@ fn ctrl_c_pauses_and_then_stops(cli: &str) {
     let (lab, model) = lab();
     let mut terminal =
         lab.terminal(command(&lab, &[cli, &format!("@run{{{HOLD}}}"), "-y", "-l", "5", "--name", "a"]));
-    terminal.until("the turn", |_| lab.path("project/held").exists().then_some(()));
+    terminal.until("the turn", |_| lab.events("prompted").pop());
+    terminal.until("its command", |_| lab.path("project/held").exists().then_some(()));
     terminal.send("\x03");
     terminal.until("the pause", |_| (lab.json(&["status", "a"])["doing"] == "paused").then_some(()));
     terminal.send("\x03");
