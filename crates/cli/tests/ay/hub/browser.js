@@ -70,8 +70,15 @@ const stories = {
     assert(!owner.url().includes("token"));
     await press(owner, "Set a password");
     await owner.getByLabel("New password").fill("correct horse");
+    // A toast may be gone before a look from outside finds it.
+    await owner.evaluate(() => {
+      new MutationObserver(() => {
+        const toast = document.querySelector(".toast");
+        if (toast?.checkVisibility()) window.toasted = toast.textContent;
+      }).observe(document.body, { childList: true });
+    });
     await press(owner, "Set password");
-    await shows(owner, "The password is set.");
+    await owner.waitForFunction(() => window.toasted === "The password is set.");
     await owner.close();
     const page = await open(origin);
     for (const password of ["wrong", "correct horse"]) {

@@ -55,7 +55,7 @@ fn a_machine_starts_programs_only_if_it_opted_in_and_is_dropped_when_revoked() {
     let (hub, other) = (Hub::new(&[]), Lab::with_fake(AY));
     other.ok(&["link", "-d", &hub.invite("box")]);
     other.ok(&["loop", "go", "-l", "5", "-d", "1h", "--detach", "--name", "night"]);
-    hub.sees("night", "round", 1);
+    assert_eq!(hub.sees("night", "doing", "between rounds")["round"], 1);
     let launch =
         json!({"cli": "claude", "folder": other.path("project"), "name": "new", "prompt": "--guard=off"});
     other.script("wrapper", "touch $LAB/wrapped; exec claude \"$@\"");
@@ -139,7 +139,9 @@ fn a_held_act_is_shown_in_full_and_a_late_answer_misses_the_next() {
     let asking = |act: &str| {
         until("the act", || {
             let agent = hub.sees("a", "state", "needs_input");
-            (agent["held"]["act"] == act).then(|| json!({"asking": agent["asking"]}))
+            // For a moment the hub can show the new act with the last one's state, which `asking` depends on.
+            let is_current = || agent["state_since"] == hub.lab.json(&["status", "a"])["state_since"];
+            (agent["held"]["act"] == act && is_current()).then(|| json!({"asking": agent["asking"]}))
         })
     };
     let first = asking(&acts[0]);

@@ -118,13 +118,13 @@ impl Hub {
         serde_json::from_str(&body).unwrap()
     }
 
-    /// Waits until the hub shows the agent with that value.
+    /// Waits until the hub shows the agent with that value. A name that it has yet to learn may fit another.
     #[track_caller]
     fn sees(&self, agent: &str, field: &str, value: impl Into<Value>) -> Value {
-        let value = value.into();
+        let (name, value) = (agent.rsplit(':').next().unwrap(), value.into());
         until(&format!("{agent}'s {field} to be {value}"), || {
             let (_, body) = self.with(&self.token, &format!("GET /api/agents/{agent}"), "");
-            serde_json::from_str::<Value>(&body).ok().filter(|it| it[field] == value)
+            serde_json::from_str::<Value>(&body).ok().filter(|it| it["name"] == name && it[field] == value)
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::net::TcpStream;
 
+use aye_hub::address::Address;
 use aye_testkit::{HOLD, Lab, Run, Signal, assert_has, kill, until};
 use serde_json::json;
 
@@ -35,7 +36,11 @@ fn killing_either_hub_loses_no_event_and_doubles_no_command() {
     let _nats = nats(&machine, &port);
     let mut hubs = pair(&port);
     machine.idle("claude", "a", &[]);
-    machine.ok(&["link", "-d", &format!("{},{}", hubs[0].invite("box"), hubs[1].url())]);
+    let invitation = hubs[0].invite("box");
+    let token = invitation.parse::<Address>().unwrap().token.unwrap();
+    // A machine's token gets 403 there, and an unknown one 401.
+    until("its token to be shared", || (hubs[1].with(&token, "GET /api/agents", "").0 == 403).then_some(()));
+    machine.ok(&["link", "-d", &format!("{invitation},{}", hubs[1].url())]);
     let both = format!("--server={},{}", hubs[0].server(), hubs[1].url());
     machine.ok(&["loop", "go", "-l", "100000", "-d", "100ms", "--detach", "--name", "busy"]);
     for (turn, victim) in [0, 1, 0].into_iter().enumerate() {
@@ -124,16 +129,17 @@ fn a_late_hub_knows_the_fleet_and_its_tokens_though_nats_lost_its_data() {
     for agent in ["near", "linked"] {
         late.sees(agent, "name", agent);
     }
-    until("its token to be shared", || (first.with(&own, "GET /api/agents", "").0 == 200).then_some(()));
+    // It can learn of that token, and of its end, only from NATS.
+    let witness = Hub::new(&[&joins]);
+    let status_at = |hub: &Hub| hub.with(&own, "GET /api/agents", "").0;
+    until("its token to be shared", || ([status_at(&first), status_at(&witness)] == [200; 2]).then_some(()));
     late.kill();
     first.lab.ok(&["serve", "token", "revoke", &own]);
     first.lab.ok(&["serve", "token", "revoke", "box"]);
-    // A hub shows only what has come back from NATS.
     until("the machine to go", || {
         first.get("machines").as_array()?.iter().all(|it| it["name"] != "box").then_some(())
     });
-    first.lab.idle("claude", "last", &[]);
-    first.sees("last", "name", "last");
+    until("the revocation to be shared", || (status_at(&witness) == 401).then_some(()));
     late.start();
-    assert_eq!(late.with(&own, "GET /api/agents", "").0, 401);
+    assert_eq!(status_at(&late), 401);
 }
