@@ -59,16 +59,18 @@ pub fn json(value: &impl serde::Serialize) {
 }
 
 pub fn note(text: &str) {
-    let _ = writeln!(anstream::stderr(), "{BOLD}ay:{BOLD:#} {}", printable(text));
+    aside(&format!("{BOLD}ay:{BOLD:#} {}", printable(text)));
 }
 
 /// `text` is Aye's own, and may hold its styles.
 pub fn aside(text: &str) {
-    let _ = writeln!(anstream::stderr(), "{text}");
+    // One write, so that no other process's line lands inside this one.
+    let mut line = anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stderr()));
+    let _ = writeln!(line, "{text}").and_then(|()| io::stderr().write_all(&line.into_inner()));
 }
 
 pub fn hint(text: &str) {
-    let _ = writeln!(anstream::stderr(), "    {}", printable(text).replace('\n', "\n    "));
+    aside(&format!("    {}", printable(text).replace('\n', "\n    ")));
 }
 
 /// Asks on the terminal. Anything but a yes is a no.

@@ -12,7 +12,7 @@ use crate::remote::Remote;
 /// The holder's view, or as much of it as an agent without one has left on disk.
 pub fn view(home: &Home, agent: &Record) -> View {
     let asked = Remote::to(home, agent).and_then(|mut remote| {
-        remote.set_patience(Some(Duration::from_secs(2)))?;
+        remote.set_patience(Some(Duration::from_secs(4)))?;
         remote.view()
     });
     asked.unwrap_or_else(|_| {

@@ -10,11 +10,20 @@ const MAX_DEPTH: usize = 4096;
 
 /// `pid`, its parent, and so on as far as can be seen. Empty if it has ended.
 pub fn lineage(pid: u32) -> Vec<u32> {
-    let with_parent = |pid: u32| Some((pid, table::parent(pid)?));
-    std::iter::successors(with_parent(pid), |(_, parent)| with_parent(*parent))
-        .take(MAX_DEPTH)
-        .map(|(pid, _)| pid)
-        .collect()
+    let mut chain = Vec::new();
+    // An ancestor that ends in mid-walk would hide those above it. Its child has a new parent by then.
+    for _ in 0..MAX_DEPTH {
+        let Some(next) = chain.last().map_or(Some(pid), |last| table::parent(*last)) else {
+            chain.pop();
+            continue;
+        };
+        if table::parent(next).is_some() {
+            chain.push(next);
+        } else if chain.last().is_none_or(|last| table::parent(*last) == Some(next)) {
+            break;
+        }
+    }
+    chain
 }
 
 /// The living descendants of this process, nearest first, without the `spared` and theirs.

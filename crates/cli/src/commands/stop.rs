@@ -14,7 +14,7 @@ use crate::failure::Failure;
 use crate::{fleet, ui};
 
 /// A holder that is well answers at once, and has ended everything within this.
-const ANSWER: Duration = Duration::from_secs(3);
+const ANSWER: Duration = Duration::from_secs(5);
 const SWEEP: Duration = Duration::from_secs(20);
 
 /// Stop agents and every process that they started
@@ -92,7 +92,13 @@ pub fn stop(agent: &Record, home: &Home) -> Result<(), Failure> {
         Ok(answer)
     });
     let failure = |cause: String| Err(Failure::new(format!("cannot stop {}: {cause}", agent.label())));
-    let still_runs = || home.agent(&agent.id).is_some_and(|agent| agent.is_alive());
+    // A holder that was just killed keeps its lock a moment longer than it can be found.
+    let still_runs = || {
+        (0..100).all(|turn| {
+            thread::sleep(Duration::from_millis(20) * u32::from(turn > 0));
+            home.agent(&agent.id).is_some_and(|agent| agent.is_alive())
+        })
+    };
     match asked {
         Ok(ToClient::Ended(_)) => Ok(()),
         Ok(ToClient::Note(survivors)) => failure(survivors),

@@ -78,6 +78,7 @@ pub struct Engine {
     needs_baseline: bool,
     /// When the last turn ended, on the steady clock.
     last_turn: Option<Duration>,
+    priced_round: Option<u32>,
     orders: Vec<Order>,
 }
 
@@ -106,6 +107,7 @@ impl Engine {
             prepares_meanwhile: false,
             needs_baseline: false,
             last_turn: None,
+            priced_round: None,
             orders: Vec::new(),
         }
     }

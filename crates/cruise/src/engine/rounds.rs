@@ -16,6 +16,8 @@ const CONDITION_POLL: Duration = Duration::from_secs(5);
 const AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// A CLI tells the cost of a turn a moment after its end.
 const LATE_COST: Duration = Duration::from_millis(700);
+/// A budget waits this long for a round that has told no cost at all.
+const MISSING_COST: Duration = Duration::from_secs(5);
 const MAX_SAID: usize = 2000;
 
 impl Engine {
@@ -188,6 +190,7 @@ impl Engine {
             self.round()
         };
         self.note(Entry::Spent { round, cost, tokens });
+        self.priced_round = cost.map(|_| round).or(self.priced_round);
         if matches!(self.phase, Phase::Working { .. }) && self.tally.overspent().is_some() {
             self.orders.push(Order::Interrupt);
         }
@@ -227,13 +230,11 @@ impl Engine {
             || self.tally.verdict(self.now.wall).is_some();
         let is_metered =
             plan.seats.get(self.outlast.current).is_some_and(|seat| seat.gauges.cost) && !plan.headless;
-        let awaits_cost = is_metered
-            && (is_last
-                || plan.restart
-                || plan.clear
-                || plan.bounds.cost.is_some()
-                || plan.bounds.usage.is_some());
-        if self.prepares_meanwhile || awaits_cost && !self.has_passed(since, LATE_COST) {
+        let has_budget = plan.bounds.cost.is_some() || plan.bounds.usage.is_some();
+        let awaits_cost = is_metered && (is_last || plan.restart || plan.clear || has_budget);
+        let patience =
+            if has_budget && self.priced_round != Some(self.round()) { MISSING_COST } else { LATE_COST };
+        if self.prepares_meanwhile || awaits_cost && !self.has_passed(since, patience) {
             return;
         }
         let (tally, plan) = (&self.tally, &self.tally.plan);

@@ -108,7 +108,7 @@ pub async fn agent_order(
         return Ok(reply);
     }
     let kept = app.hub.stored(move |storage| match reply.status {
-        200 => storage.keep_report(&machine, id.as_str(), &reply.body).map(|()| reply),
+        200 => storage.keep_report(&machine, &agent, &reply.body).map(|()| reply),
         503 | 504 => Ok(storage.report(&machine, id.as_str())?.map_or(reply, Reply::ok)),
         _ => Ok(reply),
     });

@@ -112,11 +112,9 @@ impl Storage {
         Ok(rows.into_iter().map(|(number, machine, event)| numbered(event, number, &machine)).collect())
     }
 
-    pub(crate) fn keep_report(&self, machine: &str, agent: &str, report: &Value) -> Result<()> {
-        self.0.execute(
-            "UPDATE agents SET report = ? WHERE machine = ? AND id = ?",
-            [&report.to_string(), machine, agent],
-        )?;
+    pub(crate) fn keep_report(&self, machine: &str, agent: &Agent, report: &Value) -> Result<()> {
+        let sql = "INSERT INTO agents VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET report = ?4";
+        self.0.execute(sql, [machine, agent.record.id.as_str(), &json(agent), &report.to_string()])?;
         Ok(())
     }
 

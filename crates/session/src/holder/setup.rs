@@ -31,7 +31,8 @@ const UNSEEN_SIZE: Size = Size { columns: 120, rows: 60 };
 
 /// The whole life of a holder. `inside` is the confined agent that asked for it, if one did.
 pub fn run(judge: Judge, inside: Option<AgentId>) -> io::Result<()> {
-    let mut reactor = Reactor::new()?;
+    // A client takes the end of its connection for the end of this process, so only the exit closes it.
+    let mut reactor = std::mem::ManuallyDrop::new(Reactor::new()?);
     let token = reactor.add(process::become_holder()?);
     let (mut decoder, mut buffer) = (Decoder::default(), vec![0; READ_SIZE]);
     let (launch, client) = loop {

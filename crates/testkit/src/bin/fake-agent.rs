@@ -10,10 +10,11 @@
 //! `FAKE_START` is a shell command to run before it draws. It writes what happens to `FAKE_LOG`.
 
 use std::io::{Read, Write};
+use std::os::fd::AsFd;
 use std::process::Command;
 
 use aye_testkit::script::directives;
-use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use rustix::termios::{OptionalActions, QueueSelector, tcflush, tcgetattr, tcsetattr};
 use serde_json::{Value, json};
 
 const MODES_ON: &str = "\x1b[?1049h\x1b[?2004h\x1b[?1000h\x1b[?1006h\x1b[>1u\x1b[?25l";
@@ -35,11 +36,10 @@ fn log(entry: &Value) {
     file.write_all(format!("{entry}\n").as_bytes()).unwrap();
 }
 
+/// One write, since half a frame can look like another state.
 fn show(text: &str) {
-    std::io::stdout()
-        .write_all(text.replace('\n', "\r\n").as_bytes())
-        .and_then(|()| std::io::stdout().flush())
-        .unwrap();
+    let mut terminal = std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned().unwrap());
+    terminal.write_all(text.replace('\n', "\r\n").as_bytes()).unwrap();
 }
 
 fn shell(command: &str) {
@@ -137,6 +137,8 @@ impl Agent {
 
     /// Returns the option that was chosen.
     fn menu(&self, title: &str, options: [&'static str; 2]) -> &'static str {
+        // Like the real CLI, it takes no key that came before the menu.
+        tcflush(std::io::stdin(), QueueSelector::IFlush).unwrap();
         let mut selected = 0;
         loop {
             let row = |index: usize| {

@@ -254,7 +254,11 @@ mod real_clis {
         lab.ok(&["resume", "member"]);
         lab.ok(&["send", "member", "--wait", &format!("Again {}", tool("whoami", json!({})))]);
         assert_results(&model, "Again", &["member"]);
-        lab.ok(&["send", "member", "--wait", &script("Both")]);
+        // The CLI connects to the person's server in the background, and says nothing when it has.
+        until("the person's server", || {
+            lab.ok(&["send", "member", "--wait", &script("Both")]);
+            results(&model, "Both").pop().filter(|it| it.contains("in this project"))
+        });
         assert_results(&model, "Both", &["member", "in this project"]);
         let mut list = lab.command(cli);
         list.args(["mcp", "get", "aye"]);
