@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use aye_proto::AgentId;
 use aye_store::Home;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
@@ -48,7 +48,9 @@ struct Ay {
     command: Command,
 }
 
+// Building every command's options would take longer than most commands do.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     #[command(about = looping::options::ABOUT_LOOP)]
     Loop(Rest),
@@ -103,7 +105,7 @@ enum Command {
     Relay(relay::Errand),
 }
 
-/// A loop parts its own words, since some are the CLI's.
+// A loop parts its own words, since some are the CLI's.
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 struct Rest {}
@@ -182,14 +184,24 @@ fn run() -> Result<i32, Failure> {
             looping::run(&["--help".into()], Kind::Loop)
         }
         None if implied_cli.is_none() => {
-            ui::out(&Ay::command().render_help().ansi().to_string());
+            ui::out(&described().render_help().ansi().to_string());
             Ok(0)
         }
         Some(first) if is_command(first) => {
-            Ay::parse_from(std::iter::once("ay".to_owned()).chain(words)).command.run()
+            let command =
+                if ["help", "-h", "--help"].contains(&first.as_str()) { described() } else { Ay::command() };
+            let matches = command.get_matches_from(std::iter::once("ay".to_owned()).chain(words));
+            Ay::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command.run()
         }
         _ => launch::run(&words, implied_cli),
     }
+}
+
+/// With each command's description, which comes with its options.
+fn described() -> clap::Command {
+    let mut command = Ay::command();
+    command.build();
+    command
 }
 
 /// For a guess at what a mistyped first word meant.

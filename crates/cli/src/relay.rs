@@ -18,6 +18,7 @@ use crate::team::{self, Options, Team};
 use crate::ui;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum TaskCommand {
     Todo(todo::Args),
     Ask(ask::Ask),

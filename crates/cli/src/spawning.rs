@@ -1,13 +1,15 @@
 //! Bounds on agents that start agents.
 
+use aye_proto::AgentId;
 use aye_session::identity::Caller;
 use aye_store::crew::Crew;
 use aye_store::{Home, Settings};
 
 use crate::failure::Failure;
 
-pub fn allow(settings: &Settings, home: &Home) -> Result<(), Failure> {
-    let Caller::Agent { id, .. } = Caller::of_this_process(home) else { return Ok(()) };
+/// Gives the agent that starts another, if it is no person.
+pub fn allow(settings: &Settings, home: &Home) -> Result<Option<AgentId>, Failure> {
+    let Caller::Agent { id, .. } = Caller::of_this_process(home) else { return Ok(None) };
     let caller = home.agent(&id);
     // What it started would be outside the crew's budget.
     if caller.as_ref().is_some_and(|it| Crew::around(it.cwd.as_ref(), home).is_some()) {
@@ -18,6 +20,6 @@ pub fn allow(settings: &Settings, home: &Home) -> Result<(), Failure> {
     match chain.nth(settings.max_depth.saturating_sub(1)) {
         Some(_) => Err(Failure::new(format!("agents may start agents only {} deep", settings.max_depth))
             .with_hint("Do the work here, or add a task. A person can raise `max_depth` in the settings.")),
-        None => Ok(()),
+        None => Ok(Some(id)),
     }
 }

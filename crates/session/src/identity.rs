@@ -20,16 +20,19 @@ pub enum Caller {
 }
 
 impl Caller {
-    /// `lineage` is a process and its ancestors.
+    /// For a holder, which no sandbox confines. `lineage` is a process and its ancestors.
     pub fn of(lineage: &[u32], home: &Home) -> Self {
+        Self::find(lineage, home, || None)
+    }
+
+    fn find(lineage: &[u32], home: &Home, by_hidden_holder: impl FnOnce() -> Option<Record>) -> Self {
         if lineage.is_empty() {
             return Self::Unknown;
         }
         let named = |pid: &u32| home.agent(&AgentId::try_from(tree::variable(*pid, AGENT_VARIABLE)?).ok()?);
         let claims: Vec<(u32, Record)> = lineage.iter().filter_map(|pid| Some((*pid, named(pid)?))).collect();
         let by_holder = claims.iter().find(|(pid, agent)| agent.holder_pid == *pid).map(|(_, it)| it.clone());
-        // Aye's sandbox hides the holder's variables from what runs inside.
-        let by_hidden_holder = || by_descent(lineage, home.living()).filter(|agent| agent.confined);
+
         // Only Linux hands orphans to the holder, and only while that lives. A command can change its own
         // variables, so the claim of its farthest ancestor counts.
         let by_variable = || claims.into_iter().map(|(_, it)| it).rfind(|it| it.exit_status.is_none());
@@ -40,7 +43,9 @@ impl Caller {
     }
 
     pub fn of_this_process(home: &Home) -> Self {
-        Self::of(&tree::lineage(std::process::id()), home)
+        let lineage = tree::lineage(std::process::id());
+        // Aye's sandbox hides the holder's variables from what runs inside.
+        Self::find(&lineage, home, || by_descent(&lineage, home.living()).filter(|agent| agent.confined))
     }
 
     pub fn is_confined(&self) -> bool {

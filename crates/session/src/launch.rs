@@ -3,6 +3,7 @@
 use std::env;
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use aye_proto::wire::{self, Client as Launcher, Decoder, Frame, Terminal, ToClient, ToHolder};
 use aye_proto::{Ending, Launch, status};
@@ -13,6 +14,9 @@ use aye_sys::{process, socket};
 use crate::client::{Client, Told, terminal_size};
 use crate::environment::AGENT_VARIABLE;
 use crate::remote::{Remote, end_leftovers};
+
+/// After this a client has little left to do.
+const START_UP: Duration = Duration::from_millis(400);
 
 /// Gives a prompt that was not ready at the launch. It runs on a thread of its own.
 pub type LatePrompt = Box<dyn FnOnce() -> Result<Option<String>, Ending> + Send>;
@@ -74,6 +78,10 @@ pub fn attended(
             Err(ending) => client.stop(ending),
         });
     }
+    client.in_background(|_| {
+        std::thread::sleep(START_UP);
+        process::unmap_code();
+    });
     let ending = client.relay(from_holder, tell).unwrap_or_else(|error| {
         let _ = holder.as_mut().map(Child::kill);
         end_leftovers(home, &id);

@@ -10,17 +10,15 @@ const MAX_DEPTH: usize = 4096;
 
 /// `pid`, its parent, and so on as far as can be seen. Empty if it has ended.
 pub fn lineage(pid: u32) -> Vec<u32> {
-    let mut chain = Vec::new();
-    // An ancestor that ends in mid-walk would hide those above it. Its child has a new parent by then.
+    let (mut chain, mut next) = (Vec::new(), pid);
     for _ in 0..MAX_DEPTH {
-        let Some(next) = chain.last().map_or(Some(pid), |last| table::parent(*last)) else {
-            chain.pop();
-            continue;
-        };
-        if table::parent(next).is_some() {
-            chain.push(next);
-        } else if chain.last().is_none_or(|last| table::parent(*last) == Some(next)) {
-            break;
+        match table::parent(next) {
+            Some(parent) => chain.push(std::mem::replace(&mut next, parent)),
+            // An ancestor that ends in mid-walk would hide those above it. Its child has a new parent by then.
+            None if next != 0 && chain.last().is_some_and(|last| table::parent(*last) != Some(next)) => {
+                next = chain.pop().unwrap_or(pid);
+            }
+            None => break,
         }
     }
     chain

@@ -31,7 +31,7 @@ mod terminals;
 use std::collections::HashMap;
 use std::io;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use aye_pilot::{Pilot, replay};
 use aye_proto::wire::{Decoder, Frame, ToClient, ToHolder};
@@ -59,6 +59,7 @@ pub use setup::run;
 use crate::account::Fingerprint;
 use crate::conversation::Finder;
 
+const LONG_SLEEP: Duration = Duration::from_secs(1);
 const READ_SIZE: usize = 1 << 16;
 const MAX_CONNECTIONS: usize = 512;
 const TERMINATED: i32 = 143;
@@ -103,6 +104,7 @@ struct Holder<'a> {
 
 impl Holder<'_> {
     fn serve(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        let mut last_rest = None;
         loop {
             let now = Instant::now();
             self.advance_phase(buffer, now);
@@ -135,6 +137,18 @@ impl Holder<'_> {
 
             let due =
                 due.into_iter().chain([held_until, self.phase.due(), self.errands.due()]).flatten().min();
+            let rest = self
+                .records
+                .as_ref()
+                .map(|it| &it.record)
+                .filter(|it| it.state.is_at_rest())
+                .map(|it| it.state_since);
+            // The holders of a fleet share their code, and should answer a message at once.
+            let sleeps =
+                rest.is_some() && !self.links.is_empty() && due.is_none_or(|due| due > now + LONG_SLEEP);
+            if sleeps && std::mem::replace(&mut last_rest, rest) != rest {
+                aye_sys::process::unmap_code();
+            }
             let wake = self.reactor.wait(due.map(|due| due.saturating_duration_since(now)), buffer)?;
             self.handle(wake, buffer, Instant::now());
         }

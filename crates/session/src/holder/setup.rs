@@ -59,6 +59,7 @@ pub fn run(judge: Judge, inside: Option<AgentId>) -> io::Result<()> {
     // The client may have said more than its first message already.
     holder.decoders.insert(token, decoder);
     holder.receive(token, &[], Instant::now());
+
     holder.serve(&mut buffer)
 }
 

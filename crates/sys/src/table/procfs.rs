@@ -2,6 +2,7 @@
 //! files, which a restarted agent would inherit.
 
 use std::fs;
+use std::io::Read;
 use std::path::PathBuf;
 
 use rustix::io::Errno;
@@ -16,7 +17,7 @@ pub fn living() -> Vec<(u32, u32)> {
 
 /// `None` for a process that has ended, and 0 for the first.
 pub fn parent(pid: u32) -> Option<u32> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = read(pid, "stat")?;
     // The name comes first, and may hold spaces and parentheses.
     let stat = String::from_utf8_lossy(&stat);
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
@@ -38,11 +39,18 @@ pub fn with_variable(assignment: &str) -> Vec<u32> {
 
 /// As it was when the process began.
 pub fn variable(pid: u32, name: &str) -> Option<String> {
-    let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
+    let environment = read(pid, "environ")?;
     let value = environment
         .split(|byte| *byte == 0)
         .find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
     String::from_utf8(value?.to_vec()).ok()
+}
+
+/// Such a file has no size, so `fs::read` would begin with 32 bytes.
+fn read(pid: u32, name: &str) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(8192);
+    fs::File::open(format!("/proc/{pid}/{name}")).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {

@@ -27,6 +27,33 @@ pub fn leave_terminal() -> io::Result<()> {
     Ok(process::setsid().map(drop)?)
 }
 
+/// Unmaps the program's code and constants, so that a long-lived process keeps only what it goes on to use.
+pub fn unmap_code() {
+    #[cfg(target_os = "linux")]
+    {
+        unsafe extern "C" fn forget(program: *mut libc::dl_phdr_info, _: usize, _: *mut libc::c_void) -> i32 {
+            let page = rustix::param::page_size();
+            // SAFETY: the loader describes a loaded object. A segment that was never writable is the file's own
+            // pages, which come back as they were when they are next used.
+            unsafe {
+                let segments = std::slice::from_raw_parts((*program).dlpi_phdr, (*program).dlpi_phnum.into());
+                for it in
+                    segments.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W == 0)
+                {
+                    let start = ((*program).dlpi_addr + it.p_vaddr) as usize;
+                    let (start, end) =
+                        (start.next_multiple_of(page), (start + it.p_filesz as usize) / page * page);
+                    libc::madvise(start as *mut _, end.saturating_sub(start), libc::MADV_DONTNEED);
+                }
+            }
+            // The program comes first, and its libraries are shared with other programs.
+            1
+        }
+        // SAFETY: the callback takes no data.
+        unsafe { libc::dl_iterate_phdr(Some(forget), std::ptr::null_mut()) };
+    }
+}
+
 /// A hub has a descriptor for each machine.
 pub fn allow_many_files() {
     let mut limit = process::getrlimit(process::Resource::Nofile);

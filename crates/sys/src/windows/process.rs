@@ -28,6 +28,9 @@ pub fn leave_terminal() -> io::Result<()> {
     Ok(())
 }
 
+/// Windows trims a process's working set by itself.
+pub fn unmap_code() {}
+
 /// Windows has no such limit.
 pub fn allow_many_files() {}
 

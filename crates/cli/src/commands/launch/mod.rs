@@ -15,7 +15,7 @@ use aye_proto::guard::Ground;
 use aye_proto::{AgentId, Launch, Policy, Sandbox};
 use aye_session::environment::{self, Unset};
 use aye_session::ground::real;
-use aye_session::identity::Caller;
+
 use aye_store::{Home, Settings};
 
 use super::guard::checked_ground;
@@ -67,7 +67,7 @@ pub fn describe(
     settings: &Settings,
     home: &Home,
 ) -> Result<(Launch, Ground), Failure> {
-    crate::spawning::allow(settings, home)?;
+    let parent = crate::spawning::allow(settings, home)?;
     check_variables(profile)?;
     check_team(profile, options)?;
     let allow_write: Vec<PathBuf> = options.allow_write.iter().map(|path| real(path)).collect();
@@ -76,10 +76,7 @@ pub fn describe(
     let launch = Launch {
         id: AgentId::random()?,
         name: options.name.clone(),
-        parent: match Caller::of_this_process(home) {
-            Caller::Agent { id, .. } => Some(id),
-            Caller::Person | Caller::Unknown => None,
-        },
+        parent,
         cli: profile.name.clone(),
         proxy: options
             .proxy
