@@ -59,6 +59,13 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     Ok(0)
 }
 
+/// Why the guard would not let `line` run in `folder`, if it would not.
+pub fn objection(line: &str, folder: &Path, home: &Home) -> Result<Option<String>, Failure> {
+    let ground = checked_ground(folder, &[], home, &Settings::load(home)?)?;
+    let verdict = aye_guard::judge(&Act::Command(line.into()), folder, &ground);
+    Ok((verdict.ruling != Ruling::Allow).then_some(verdict.reason))
+}
+
 /// A rule that cannot be read would otherwise forbid nothing.
 pub fn checked_ground(
     folder: &Path,

@@ -86,7 +86,8 @@ fn unfinished_loop(
 }
 
 pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure> {
-    crate::spawning::allow(&Settings::load(home)?, home)?;
+    let settings = Settings::load(home)?;
+    crate::spawning::allow(&settings, home)?;
     let _one_at_a_time = home.lock_the_ended()?;
     let agent = &fleet::find(home, agent.id.as_str())?;
     let (label, folder) = (agent.label(), home.agent_folder(&agent.id));
@@ -99,7 +100,7 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
     let saved = Saved::load(&folder).map_err(|error| {
         refusal(format!("{}: {error}", folder.launch().display()), "Start a new agent.".into())
     })?;
-    let settings = Settings::load(home)?;
+
     let plan = unfinished_loop(&folder, &how.set)
         .map_err(|why| refusal(why, format!("To give it more to do: ay resume {label} --set loops=+5")))?;
     let first = plan

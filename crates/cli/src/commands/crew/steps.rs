@@ -1,19 +1,18 @@
 //! Carries out the phases of one task. What follows each is decided in `aye_tasks::crew`.
 
-use aye_proto::guard::{Act, Ruling};
 use aye_proto::text::{beginning, one_line};
 use aye_proto::{Record, State, status};
 use aye_session::errand::check;
 use aye_session::remote::end_leftovers;
 use aye_store::crew::{Checkout, Crew, Job};
-use aye_store::{GitError, Settings, worktree};
+use aye_store::{GitError, worktree};
 use aye_sys::{process, sandbox};
 use aye_tasks::crew::{self, Outcome, Phase, Progress};
 use aye_tasks::{Party, Task, TaskId};
 
 use super::agent;
 use super::foreman::{POLL, Site, lock};
-use crate::commands::guard::checked_ground;
+use crate::commands::guard::objection;
 use crate::commands::stop;
 use crate::failure::Failure;
 use crate::team::Team;
@@ -161,12 +160,10 @@ impl Steps<'_> {
     fn run_checks(&self, checkout: &Checkout) -> Result<Outcome, Failure> {
         let (crew, home) = (self.site.crew(), self.site.home);
         // Unlike --verify, this one comes from a file that agents can write.
-        if let Some(line) = &self.task.check {
-            let ground = checked_ground(&checkout.path, &[], home, &Settings::load(home)?)?;
-            let verdict = aye_guard::judge(&Act::Command(line.clone()), &checkout.path, &ground);
-            if verdict.ruling != Ruling::Allow {
-                return Err(Failure::new(format!("the guard holds its check, `{line}`: {}", verdict.reason)));
-            }
+        if let Some(line) = &self.task.check
+            && let Some(reason) = objection(line, &checkout.path, home)?
+        {
+            return Err(Failure::new(format!("the guard holds its check, `{line}`: {reason}")));
         }
         for line in self.checks(&crew) {
             let shell = process::shell(&line);

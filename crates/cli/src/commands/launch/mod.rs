@@ -15,7 +15,6 @@ use aye_proto::guard::Ground;
 use aye_proto::{AgentId, Launch, Policy, Sandbox};
 use aye_session::environment::{self, Unset};
 use aye_session::ground::real;
-
 use aye_store::{Home, Settings};
 
 use super::guard::checked_ground;

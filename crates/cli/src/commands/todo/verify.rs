@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use aye_proto::guard::{Act, Ruling};
 use aye_session::errand::{check, flaw};
-use aye_store::Settings;
 use aye_tasks::{Board, Edit, Refusal, Task, TaskId};
 use serde::{Deserialize, Serialize};
 
-use crate::commands::guard::checked_ground;
+use crate::commands::guard::objection;
 use crate::failure::Failure;
 use crate::team::Team;
 use crate::ui;
@@ -37,14 +35,9 @@ pub fn run(id: TaskId, gate: Option<&str>, timeout: Duration, team: &Team) -> Re
     }
     let folder = aye_session::project::folders(&team.root).last().unwrap_or(&team.root);
     // The guard saw only `ay todo verify`, and whatever can write in the project can write in the journal.
-    let ground = checked_ground(folder, &[], team.home, &Settings::load(team.home)?)?;
-    let verdict = aye_guard::judge(&Act::Command(command.into()), folder, &ground);
-    if verdict.ruling != Ruling::Allow {
-        return Err(Failure::new(format!(
-            "the guard holds the check of {id}, `{command}`: {}",
-            verdict.reason
-        ))
-        .with_hint(format!("A person can change it with `ay todo edit {id} --check COMMAND`.")));
+    if let Some(reason) = objection(command, folder, team.home)? {
+        return Err(Failure::new(format!("the guard holds the check of {id}, `{command}`: {reason}"))
+            .with_hint(format!("A person can change it with `ay todo edit {id} --check COMMAND`.")));
     }
     ui::note(&format!("running `{command}` in {}", folder.display()));
     std::env::set_current_dir(folder)?;

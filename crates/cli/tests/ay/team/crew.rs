@@ -3,7 +3,7 @@
 use aye_testkit::{Lab, Signal, kill, until};
 use serde_json::{Value, json};
 
-use super::{AY, assert_has, each, prompt_with, todo};
+use super::{AY, assert_has, each, git, prompt_with, todo};
 
 const HOLD: &str = "touch $LAB/held; until [ -e $LAB/released ]; do sleep 0.05; done";
 
@@ -17,12 +17,6 @@ fn fake_lab() -> Lab {
 
 fn task(lab: &Lab, script: &str, more: &[&str]) {
     lab.ok(&[&["todo", "new", "work", "--description", script], more].concat());
-}
-
-fn git(lab: &Lab, line: &str) -> String {
-    let mut git = lab.command("git");
-    git.args(line.split(' '));
-    lab.run(git).1
 }
 
 fn report(lab: &Lab) -> Value {

@@ -5,18 +5,9 @@ use std::process::Stdio;
 
 use aye_testkit::Lab;
 
-use super::{AY, assert_has, each, refused, todo};
+use super::{AY, assert_has, each, git, refused, todo};
 
 const JOURNAL: &str = "project/.git/aye/todo.jsonl";
-
-fn git(lab: &Lab, line: &str) -> String {
-    lab.run({
-        let mut git = lab.command("git");
-        git.args(line.split(' '));
-        git
-    })
-    .1
-}
 
 #[test]
 fn worktrees_share_one_list_that_git_does_not_see() {

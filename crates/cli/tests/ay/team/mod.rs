@@ -27,6 +27,12 @@ fn refused(lab: &Lab, status: i32, line: &str) -> String {
     lab.fails(status, &words(line).iter().map(String::as_str).collect::<Vec<_>>())
 }
 
+fn git(lab: &Lab, line: &str) -> String {
+    let mut git = lab.command("git");
+    git.args(line.split(' '));
+    lab.run(git).1
+}
+
 /// One field of each task, with `-` for none.
 #[track_caller]
 fn each(lab: &Lab, field: &str) -> Vec<String> {
