@@ -2,6 +2,8 @@
 
 /** @import { Agent } from "./types.js" */
 
+import { tunnel } from "./share.js";
+
 export const token = {
   get: () => localStorage.getItem("token"),
   /** @param {string | null} value */
@@ -22,7 +24,8 @@ export class Refusal extends Error {
 export async function api(path, body) {
   const headers = { authorization: `Bearer ${token.get() ?? ""}` };
   const request = body ? { method: "POST", body: JSON.stringify(body) } : {};
-  const response = await fetch(`/api/${path}`, { headers, ...request }).catch(() => {
+  const sent = tunnel ? tunnel.fetch(path, request.body) : fetch(`/api/${path}`, { headers, ...request });
+  const response = await sent.catch(() => {
     throw new Refusal(
       body ? "The hub did not answer. Look before you repeat this." : "The hub did not answer.",
     );

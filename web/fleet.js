@@ -1,7 +1,9 @@
 // The fleet as the hub's socket reports it. It dials again by itself.
 
-/** @import { Agent, AgentEvent, Machine, Message, Output } from "./types.js" */
+/** @import { Agent, AgentEvent, Machine, Message, Output, Socket } from "./types.js" */
 import { api, Refusal, token } from "./api.js";
+
+import { tunnel } from "./share.js";
 
 const SILENCE = 40000;
 const URGENCY = ["needs_input", "failed", "limited"];
@@ -21,7 +23,7 @@ export const fleet = {
 export const eventListeners = new Set();
 /** @type {Map<number, (output: Output) => void>} */
 const terminals = new Map();
-/** @type {WebSocket | undefined} */
+/** @type {Socket | undefined} */
 let socket;
 let lastStream = 0;
 
@@ -58,13 +60,19 @@ export function watch(request, show) {
   return { send, close: () => terminals.delete(stream) && send({ kind: "close" }) };
 }
 
+function dial() {
+  const protocols = token.get() ? ["aye", `bearer.${token.get()}`] : ["aye"];
+  return /** @type {Socket} */ (
+    new WebSocket(`${location.origin.replace(/^http/, "ws")}/dashboard`, protocols)
+  );
+}
+
 /**
  * @param {() => void} changed
  * @param {() => void} refused
  */
 export function connect(changed, refused, pause = 250) {
-  const protocols = token.get() ? ["aye", `bearer.${token.get()}`] : ["aye"];
-  const own = new WebSocket(`${location.origin.replace(/^http/, "ws")}/dashboard`, protocols);
+  const own = tunnel?.socket() ?? dial();
   socket = own;
   // A snapshot is gathered aside, so that the page never shows half of one.
   let target = { agents: fleet.agents, machines: fleet.machines };
@@ -78,7 +86,8 @@ export function connect(changed, refused, pause = 250) {
       () => null,
       (error) => error,
     );
-    if (error instanceof Refusal && error.status === 401) refused();
+    // A host that only signals has no API.
+    if (error instanceof Refusal && [401, 404].includes(error.status)) refused();
     else setTimeout(() => connect(changed, refused, Math.min(pause * 2, 3000)), pause);
   };
   let silence = setTimeout(lost, SILENCE);

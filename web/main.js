@@ -8,10 +8,14 @@ import { connect, eventListeners, fleet, mayWrite } from "./fleet.js";
 import { waitingAgents, waitingTasks } from "./inbox.js";
 import { launch } from "./launch.js";
 import { notifies, notify, toggleNotifications } from "./notify.js";
+import { tunnel } from "./share.js";
 import { setPassword, signInPage, signOut, useLink } from "./sign-in.js";
 import { board } from "./tasks.js";
 import { wall } from "./wall.js";
 
+const OUT_OF_REACH = tunnel
+  ? "The hub is out of reach, or this link has ended. Trying again…"
+  : "The hub is out of reach. Trying again…";
 const SHORTCUTS = [
   ["j  k", "Next and previous agent; Enter opens it"],
   ["i", "The inbox"],
@@ -66,7 +70,7 @@ function menu() {
       item(notifies() ? "Turn notifications off" : "Turn notifications on", toggleNotifications),
       item("Keyboard shortcuts", help),
       fleet.access === "owner" && item("Set a password", setPassword),
-      token.get() !== null && item("Sign out", signOut),
+      (tunnel || token.get() !== null) && item("Sign out", signOut),
     );
   });
 }
@@ -74,7 +78,7 @@ function menu() {
 function draw() {
   isDue = false;
   if (isSignedOut) return;
-  banner.textContent = fleet.isLive ? "" : "The hub is out of reach. Trying again…";
+  banner.textContent = fleet.isLive ? "" : OUT_OF_REACH;
   if (!fleet.snapshots) return;
   const waiting = waitingAgents().length + waitingTasks().length;
   document.title = waiting ? `(${waiting}) Aye` : "Aye";
@@ -146,12 +150,13 @@ setTheme(localStorage.getItem("theme"));
 const problem = await useLink();
 if (!location.hash) history.replaceState(null, "", localStorage.getItem("route") ?? "#/");
 fill(document.body, bar, banner, content);
-addEventListener("hashchange", () => (location.hash.includes("token=") ? location.reload() : draw()));
+if (tunnel) banner.textContent = "Connecting…";
+addEventListener("hashchange", () => (/token=|share=/.test(location.hash) ? location.reload() : draw()));
 addEventListener("keydown", shortcut);
 eventListeners.add(notify);
 connect(changed, () => {
   isSignedOut = true;
   view?.close?.();
-  token.set(null);
-  signInPage(problem);
+  if (!tunnel) token.set(null);
+  signInPage(tunnel?.ended ?? problem);
 });

@@ -2,6 +2,7 @@
 
 import { api, token } from "./api.js";
 import { choices, dialog, field, fill, form, h, messageOf, toast } from "./dom.js";
+import { tunnel } from "./share.js";
 
 /** @param {object} proof */
 async function logIn(proof) {
@@ -20,8 +21,8 @@ export async function useLink() {
 
 /** @param {string} problem */
 export async function signInPage(problem) {
-  /** @type {{password: boolean}} */
-  const ways = await api("login");
+  /** @type {{password: boolean} | null} A shared link and a host that only signals have no way in. */
+  const ways = tunnel ? null : await api("login").catch(() => null);
   const password = h("input", {
     type: "password",
     name: "password",
@@ -37,7 +38,7 @@ export async function signInPage(problem) {
       h("img", { src: "/icon.svg", alt: "" }),
       h("h1", {}, "Sign in to Aye"),
       h("p", { class: "problem", role: "alert" }, problem),
-      ways.password &&
+      ways?.password &&
         form(
           {},
           (fields) => logIn(fields).then(() => location.reload()),
@@ -47,8 +48,8 @@ export async function signInPage(problem) {
       h(
         "p",
         {},
-        ways.password ? "Or open the link that " : "Open the link that ",
-        h("code", {}, "ay serve url"),
+        ways?.password ? "Or open the link that " : "Open the link that ",
+        h("code", {}, ways ? "ay serve url" : "ay serve --share"),
         " prints on the hub's machine.",
       ),
     ),
@@ -77,6 +78,10 @@ export function setPassword() {
 }
 
 export async function signOut() {
+  if (tunnel) {
+    sessionStorage.removeItem("share");
+    return location.reload();
+  }
   await api("logout", {}).catch((error) => {
     if (error.status !== 403) throw error;
   });

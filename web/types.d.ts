@@ -130,3 +130,12 @@ export interface View {
   update(): void;
   close?(): void;
 }
+
+/** As much of a WebSocket as the page uses. */
+export interface Socket {
+  readyState: number;
+  onclose: (() => unknown) | null;
+  onmessage: ((event: { data: string }) => unknown) | null;
+  send(text: string): void;
+  close(): void;
+}

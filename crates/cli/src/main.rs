@@ -6,6 +6,7 @@ mod fleet;
 mod hubs;
 mod names;
 mod relay;
+mod sighost;
 mod snapshots;
 mod spawning;
 mod table;
@@ -20,9 +21,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, attach, audit, crew, diff, doctor, events, explain, gate, guard, hook, launch, link, looping, ls,
-    mcp, prune, read, report, restart, resume, send, serve, set, skill, status, stop, top, undo, wait,
-    whoami,
+    answer, attach, audit, channel, crew, diff, doctor, events, explain, gate, guard, hook, launch, link,
+    looping, ls, mcp, prune, read, report, restart, resume, send, serve, set, skill, status, stop, top, undo,
+    wait, whoami,
 };
 use failure::Failure;
 
@@ -77,6 +78,8 @@ enum Command {
     Skill,
     Serve(Box<serve::Args>),
     Link(link::Args),
+    #[command(alias = "channel")]
+    Ch(channel::Args),
     Diff(diff::Args),
     Undo(undo::Args),
     Stop(stop::Args),
@@ -132,6 +135,7 @@ impl Command {
             Self::Skill => Ok(skill::run()),
             Self::Serve(args) => serve::run(&args, home),
             Self::Link(args) => link::run(&args, home),
+            Self::Ch(args) => channel::run(&args, home),
             Self::Diff(args) => diff::run(&args, home),
             Self::Undo(args) => undo::run(&args, home),
             Self::Stop(args) => stop::run(&args, home),

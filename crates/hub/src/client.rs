@@ -47,7 +47,7 @@ fn refusal(status: u16, body: &[u8]) -> ClientError {
     ClientError::Refused { status, why: said.unwrap_or_else(|| format!("it answers with status {status}")) }
 }
 
-trait Transport: AsyncRead + AsyncWrite + Unpin + Send {}
+pub(crate) trait Transport: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Transport for T {}
 
 impl Address {
@@ -120,7 +120,7 @@ impl Address {
     }
 }
 
-pub struct Socket(WebSocketStream<Box<dyn Transport>>);
+pub struct Socket(pub(crate) WebSocketStream<Box<dyn Transport>>);
 
 impl Socket {
     pub async fn send(&mut self, message: &impl Serialize) -> Result<(), ClientError> {

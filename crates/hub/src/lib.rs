@@ -12,6 +12,7 @@ mod hub;
 pub mod machine;
 pub mod protocol;
 pub mod server;
+pub mod signalling;
 pub mod storage;
 mod switchboard;
 mod tls;
@@ -25,19 +26,15 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// `bytes` random bytes, in hexadecimal.
 pub fn random(bytes: usize) -> io::Result<String> {
     let mut random = vec![0; bytes];
     getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(hex(&random))
+    Ok(hex::encode(random))
 }
 
 fn json(value: &impl serde::Serialize) -> String {

@@ -81,6 +81,8 @@ pub enum ToHolder {
         message: Message,
         wait: bool,
     },
+    /// A `Send` that waits however long the reply takes. A `Note` tells of each thing that holds it up.
+    Converse(Message),
     /// A `Send` whose words are Aye's own, so that it may come from inside a sandbox.
     Notify {
         task: u32,

@@ -7,6 +7,7 @@ mod home;
 mod journal;
 pub mod keyword;
 mod limits;
+pub mod place;
 mod project_settings;
 pub mod prune;
 mod registry;

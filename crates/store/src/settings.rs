@@ -46,6 +46,12 @@ pub struct Settings {
     pub proxy: Option<String>,
     /// The hub that each launch links this machine to.
     pub server: Option<String>,
+    /// The signalling host of new channels and shared links.
+    pub sighost: Option<String>,
+    /// Channels try a path from peer to peer, which shows each the other's address.
+    pub direct: bool,
+    /// STUN and TURN servers, such as `turn:user:password@host:3478`.
+    pub ice_servers: Vec<String>,
     pub hooks: bool,
     pub restart: bool,
     /// How many agents deep a chain of agents that start agents may go.
@@ -78,6 +84,9 @@ impl Default for Settings {
             theme: "light".into(),
             proxy: None,
             server: None,
+            sighost: None,
+            direct: true,
+            ice_servers: Vec::new(),
             hooks: true,
             restart: true,
             max_depth: 4,
@@ -155,11 +164,12 @@ impl Settings {
             theme: over.or("AYE_THEME", self.theme, |text| Ok(text.into()))?,
             proxy: over.or("AYE_PROXY", self.proxy, |text| Ok(Some(text.into())))?,
             server: over.or("AYE_SERVER", self.server, |text| Ok(Some(text.into())))?,
+            sighost: over.or("AYE_SIGHOST", self.sighost, |text| Ok(Some(text.into())))?,
+            direct: over.or("AYE_DIRECT", self.direct, switch)?,
+            ice_servers: over.or("AYE_ICE_SERVERS", self.ice_servers, list)?,
             hooks: over.or("AYE_HOOKS", self.hooks, switch)?,
             restart: over.or("AYE_RESTART", self.restart, switch)?,
-            worktree_copy: over.or("AYE_WORKTREE_COPY", self.worktree_copy, |text| {
-                Ok(text.split(',').map(|it| it.trim().into()).collect())
-            })?,
+            worktree_copy: over.or("AYE_WORKTREE_COPY", self.worktree_copy, list)?,
             notify_terminal: over.or("AYE_NOTIFY_TERMINAL", self.notify_terminal, switch)?,
             notify_desktop: over.or("AYE_NOTIFY_DESKTOP", self.notify_desktop, switch)?,
             notify_command: over
@@ -183,6 +193,10 @@ impl Override<'_> {
             None => Ok(value),
         }
     }
+}
+
+fn list(text: &str) -> Result<Vec<String>, String> {
+    Ok(text.split(',').map(|it| it.trim().into()).collect())
 }
 
 fn switch(text: &str) -> Result<bool, String> {

@@ -2,6 +2,7 @@ pub mod answer;
 pub mod ask;
 pub mod attach;
 pub mod audit;
+pub mod channel;
 pub mod crew;
 pub mod diff;
 pub mod doctor;

@@ -56,6 +56,9 @@ impl Judge<'_> {
         if plain.has("--server") && !among(plain.operand(0), "ls tail") {
             self.hold("it reaches agents through a hub, or opens Aye to one");
         }
+        if plain.operand(0) == "ch" && plain.operand(1) == "bind" {
+            self.hold("it lets the members of a channel prompt an agent");
+        }
         if plain.operand(0) == "stop" && plain.has("--all") {
             self.hold("it stops every agent, the person's own included");
         }

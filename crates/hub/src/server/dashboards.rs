@@ -3,13 +3,14 @@
 //! Nothing waits for a browser. One that falls behind gets a new snapshot, and loses its terminals.
 
 use std::collections::HashMap;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::ws::{Message, Utf8Bytes, WebSocket};
+use axum::extract::ws::{Message, Utf8Bytes};
 use axum::extract::{Extension, State, WebSocketUpgrade};
 use axum::response::Response;
-use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -47,17 +48,25 @@ pub async fn open(
         .max_message_size(MAX_REQUEST)
         .max_frame_size(MAX_REQUEST);
     Ok(upgrade.on_upgrade(move |socket| async move {
-        let ((sink, stream), (shown, to_show)) = (socket.split(), mpsc::channel(4));
-        tokio::select! {
-            _ = write(&app, &access, Sink(sink), to_show) => {}
-            _ = read(&app, &access, stream, shown) => {}
-            () = app.outlast(&access) => {}
-        }
+        let (sink, stream) = socket.split();
+        serve(&app, &access, Box::pin(sink), stream.boxed()).await;
         drop(seat);
     }))
 }
 
-struct Sink(SplitSink<WebSocket, Message>);
+type Outgoing = Pin<Box<dyn futures_util::Sink<Message, Error = axum::Error> + Send>>;
+type Incoming = BoxStream<'static, Result<Message, axum::Error>>;
+
+pub async fn serve(app: &Arc<App>, access: &Access, sink: Outgoing, stream: Incoming) {
+    let (shown, to_show) = mpsc::channel(4);
+    tokio::select! {
+        _ = write(app, access, Sink(sink), to_show) => {}
+        _ = read(app, access, stream, shown) => {}
+        () = app.outlast(access) => {}
+    }
+}
+
+struct Sink(Outgoing);
 
 impl Sink {
     async fn feed(&mut self, message: Message) -> Option<()> {
@@ -115,7 +124,7 @@ async fn write(
 async fn read(
     app: &Arc<App>,
     access: &Access,
-    mut socket: SplitStream<WebSocket>,
+    mut socket: Incoming,
     shown: mpsc::Sender<Utf8Bytes>,
 ) -> Option<()> {
     let (mut terminals, mut paid_off) = (HashMap::<u32, mpsc::Sender<Input>>::new(), Instant::now());

@@ -42,6 +42,10 @@ pub struct Locks {
 #[derive(Clone)]
 pub struct Access(pub Option<Credential>);
 
+/// Marks a request that came over a shared link, with the hash of that link's credential.
+#[derive(Clone)]
+pub struct Guest(pub String);
+
 impl Access {
     pub fn kind(&self) -> Kind {
         self.0.as_ref().map_or(Kind::Full, |it| it.kind)
@@ -136,7 +140,9 @@ impl App {
     pub async fn outlast(&self, access: &Access) {
         let mut revocations = self.hub.revocations.subscribe();
         while access.0.as_ref().is_none_or(|it| !matches!(self.credential(&it.hash), Ok(None))) {
-            let _ = tokio::time::timeout(SILENCE, revocations.changed()).await;
+            let end = access.0.as_ref().and_then(|it| it.expires_at);
+            let left = end.map_or(SILENCE, |end| jiff::Timestamp::now().duration_until(end).unsigned_abs());
+            let _ = tokio::time::timeout(left.min(SILENCE), revocations.changed()).await;
         }
     }
 
@@ -149,9 +155,11 @@ impl App {
         if path == "/api/login" || web::is_file(path) {
             return Ok(());
         }
-        let credential =
-            token_in(request.headers()).map(|token| self.credential(&digest(token))).transpose()?.flatten();
-        if credential.is_none() && !self.locks.is_open {
+        let guest = request.extensions().get::<Guest>().map(|it| it.0.clone());
+        let is_open = self.locks.is_open && guest.is_none();
+        let hash = guest.or_else(|| token_in(request.headers()).map(digest));
+        let credential = hash.map(|hash| self.credential(&hash)).transpose()?.flatten();
+        if credential.is_none() && !is_open {
             return Err(Reply::error(
                 401,
                 "the token is missing, wrong, expired or revoked; `ay serve token new` makes one",
@@ -206,13 +214,17 @@ async fn explained(response: Response) -> Response {
 }
 
 pub async fn admit(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
-    let mut response = match app.check(&mut request) {
+    let response = match app.check(&mut request) {
         Ok(()) => explained(next.run(request).await).await,
         Err(refusal) => {
             app.hub.counters.refused.fetch_add(1, Ordering::Relaxed);
             refusal.into_response()
         }
     };
+    guarded(response).await
+}
+
+pub async fn guarded(mut response: Response) -> Response {
     let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
     let headers = [
         (header::CONTENT_SECURITY_POLICY, POLICY),

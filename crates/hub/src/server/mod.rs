@@ -1,4 +1,4 @@
-//! The hub's port. `locks` stands before every route.
+//! The hub's port. `locks` stands before every route, but for signalling and the channel library.
 
 mod api;
 mod dashboards;
@@ -6,6 +6,8 @@ mod locks;
 mod machines;
 mod metrics;
 mod rate;
+mod rooms;
+mod shares;
 mod sign_in;
 mod web;
 
@@ -33,10 +35,12 @@ use crate::address::Address;
 use crate::bus::Bus;
 use crate::hub::Hub;
 use crate::machine::{Launches, Machine};
-use crate::protocol::MAX_REQUEST;
+use crate::protocol::{MAX_REQUEST, Reply};
 use crate::storage::{self, StorageError};
 use crate::{host_name, json, tls};
 use locks::Locks;
+use rooms::Rooms;
+pub use shares::Sharing;
 pub use sign_in::check_password;
 
 /// Those that have not become a WebSocket.
@@ -61,6 +65,8 @@ pub struct Options {
     pub name: String,
     pub launches_for_itself: bool,
     pub launches_for_others: bool,
+    /// It meets the guests of its shared links.
+    pub sharing: Option<Sharing>,
     /// Runs `ay`.
     pub program: Vec<PathBuf>,
     pub warn: fn(&str),
@@ -86,6 +92,8 @@ pub struct Place {
     version: u32,
     pub address: Address,
     pub port: u16,
+    #[serde(default)]
+    pub is_sharing: bool,
 }
 
 impl Place {
@@ -109,7 +117,8 @@ pub struct Server {
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     router: Router,
-    _running: File,
+    rooms: Rooms,
+    _running: Option<File>,
 }
 
 impl Server {
@@ -120,32 +129,8 @@ impl Server {
         let folder = storage::folder(home);
         files::create_private_folder(&folder)?;
         let running = files::create_held(&folder.join("running"))?;
-        aye_sys::process::allow_many_files();
-        let listener = TcpListener::bind(options.socket)
-            .await
-            .map_err(|error| StartError::Listen(options.socket, error))?;
-        let socket = listener.local_addr()?;
-        let host = host_for(socket.ip());
-        let (tls, pin) = match &options.tls {
-            Tls::Off => (None, None),
-            Tls::Files { certificate, key } => (Some(tls::acceptor(certificate, key)?.0), None),
-            Tls::Own => {
-                let own = folder.join("tls.pem");
-                tls::make_own(&own, &host)?;
-                tls::acceptor(&own, &own).map(|(acceptor, pin)| (Some(acceptor), Some(pin)))?
-            }
-        };
-        let own = Address {
-            is_secure: tls.is_some(),
-            host,
-            port: socket.port(),
-            token: None,
-            pin: None,
-            is_private: false,
-        };
-        let mut address = options.url.clone().unwrap_or(own);
-        address.pin = pin.filter(|_| address.is_secure);
-        address.is_private = address.check_is_safe().is_err() || address.is_private;
+        let server = Self::signal_only(&options, home).await?;
+        let address = &server.address;
 
         let (bus, outbox) = match &options.nats {
             Some(urls) => Bus::connect(urls)
@@ -166,16 +151,64 @@ impl Server {
         let machine = Machine::new(home.clone(), options.program.clone(), launches);
         machines::serve_own(&hub, machine, options.name.clone()).await;
 
-        let locks = Locks::new(&options, &address, &hub)?;
-        let router = routes(Arc::new(App { hub, locks, sockets: Default::default() }));
-        let place = Place { version: 1, address: address.clone(), port: socket.port() };
+        let locks = Locks::new(&options, address, &hub)?;
+        let app = Arc::new(App { hub, locks, sockets: Default::default() });
+        let locked = routes(app.clone());
+        let is_sharing = options.sharing.is_some();
+        if let Some(sharing) = options.sharing {
+            tokio::spawn(shares::host_all(app, locked.clone(), sharing));
+        }
+        let place = Place {
+            version: 1,
+            address: address.clone(),
+            port: server.listener.local_addr()?.port(),
+            is_sharing,
+        };
         aye_store::save_privately(&folder.join("address.json"), json(&place).as_bytes())?;
-        Ok(Self { address, listener, tls, router, _running: running })
+        Ok(Self { router: open_routes(&server.rooms).merge(locked), _running: Some(running), ..server })
+    }
+
+    /// Serves signalling, the browser's files and `/healthz`. It has no agents and no storage.
+    pub async fn signal_only(options: &Options, home: &Home) -> Result<Self, StartError> {
+        aye_sys::process::allow_many_files();
+        let listener = TcpListener::bind(options.socket)
+            .await
+            .map_err(|error| StartError::Listen(options.socket, error))?;
+        let socket = listener.local_addr()?;
+        let host = host_for(socket.ip());
+        let (tls, pin) = match &options.tls {
+            Tls::Off => (None, None),
+            Tls::Files { certificate, key } => (Some(tls::acceptor(certificate, key)?.0), None),
+            Tls::Own => {
+                let own = storage::folder(home).join("tls.pem");
+                tls::make_own(&own, &host)?;
+                tls::acceptor(&own, &own).map(|(acceptor, pin)| (Some(acceptor), Some(pin)))?
+            }
+        };
+        let own = Address {
+            is_secure: tls.is_some(),
+            host,
+            port: socket.port(),
+            token: None,
+            pin: None,
+            is_private: false,
+        };
+        let mut address = options.url.clone().unwrap_or(own);
+        address.pin = pin.filter(|_| address.is_secure);
+        address.is_private = address.check_is_safe().is_err() || address.is_private;
+
+        let rooms = Rooms::default();
+        let router = open_routes(&rooms)
+            .route("/healthz", get(async || Reply::ok(serde_json::json!({"ok": true}))))
+            .fallback(get(web::page).layer(axum::middleware::map_response(locks::guarded)));
+        Ok(Self { address, listener, tls, router, rooms, _running: None })
     }
 
     /// Until the process ends. All that it has not stored by then, its machines report again.
     pub async fn run(self) -> ! {
         let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        // Signalling needs no TLS, so an invite with a bare address works on any port.
+        let plain = signal_route(&self.rooms);
         loop {
             let (Ok(permit), Ok((stream, peer))) =
                 (room.clone().acquire_owned().await, self.listener.accept().await)
@@ -184,11 +217,12 @@ impl Server {
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let (router, tls) = (self.router.clone(), self.tls.clone());
+            let (router, plain, tls) = (self.router.clone(), plain.clone(), self.tls.clone());
             tokio::spawn(async move {
                 let _ = stream.set_nodelay(true);
                 match tls {
                     None => converse(stream, peer.ip(), router).await,
+                    Some(_) if is_plain_http(&stream).await => converse(stream, peer.ip(), plain).await,
                     Some(tls) => {
                         if let Ok(Ok(stream)) = tokio::time::timeout(PATIENCE, tls.accept(stream)).await {
                             converse(stream, peer.ip(), router).await;
@@ -199,6 +233,11 @@ impl Server {
             });
         }
     }
+}
+
+async fn is_plain_http(stream: &tokio::net::TcpStream) -> bool {
+    let mut first = [0];
+    tokio::time::timeout(PATIENCE, stream.peek(&mut first)).await.is_ok() && first == *b"G"
 }
 
 async fn converse(
@@ -214,6 +253,15 @@ async fn converse(
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(64 << 10);
     let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+}
+
+fn signal_route(rooms: &Rooms) -> Router {
+    Router::new().route(aye_channel::signal::PATH, get(rooms::open)).with_state(rooms.clone())
+}
+
+fn open_routes(rooms: &Rooms) -> Router {
+    let library = get(web::library).layer(axum::middleware::map_response(locks::guarded));
+    signal_route(rooms).route("/w/{file}", library)
 }
 
 fn routes(app: Arc<App>) -> Router {

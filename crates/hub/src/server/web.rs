@@ -1,4 +1,4 @@
-//! The dashboard's files, which are in the binary.
+//! The dashboard's files and the channel library, which are in the binary.
 
 use std::sync::Arc;
 
@@ -40,6 +40,23 @@ const FILES: &[(&str, &str)] = files![
     "launch.js",
     "notify.js",
     "parts.js",
+    "share.js",
+];
+
+/// Any page may load these.
+const LIBRARY: &[(&str, &str)] = files![
+    "w/channels.js",
+    "w/invite.js",
+    "w/keys.js",
+    "w/message.js",
+    "w/replica.js",
+    "w/sync.js",
+    "w/frames.js",
+    "w/link.js",
+    "w/mesh.js",
+    "w/store.js",
+    "w/widget.js",
+    "w/widget-style.js"
 ];
 
 fn find(path: &str) -> Option<&'static (&'static str, &'static str)> {
@@ -52,11 +69,24 @@ pub fn is_file(path: &str) -> bool {
     find(path).is_some()
 }
 
+fn nothing() -> Response {
+    Reply::error(404, "there is nothing here; /api/openapi.json lists the routes").into_response()
+}
+
 pub async fn file(State(app): State<Arc<App>>, uri: Uri) -> Response {
-    let Some((name, text)) = find(uri.path()).filter(|_| app.locks.has_web) else {
-        return Reply::error(404, "there is nothing here; /api/openapi.json lists the routes")
-            .into_response();
-    };
+    if app.locks.has_web { page(uri).await } else { nothing() }
+}
+
+pub async fn library(uri: Uri) -> Response {
+    let found = LIBRARY.iter().find(|(name, _)| uri.path().strip_prefix('/') == Some(name));
+    found.map_or_else(nothing, |it| ([(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")], typed(it)).into_response())
+}
+
+pub async fn page(uri: Uri) -> Response {
+    find(uri.path()).map_or_else(nothing, typed)
+}
+
+fn typed((name, text): &(&str, &'static str)) -> Response {
     let kind = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",

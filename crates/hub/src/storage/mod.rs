@@ -2,6 +2,7 @@
 
 mod credentials;
 pub(crate) mod history;
+mod shares;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,6 +12,7 @@ use aye_sys::files;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 pub use credentials::{Credential, Kind};
+pub use shares::Share;
 
 /// Each takes the file from the version that is its index to the next. Only add to the end.
 const MIGRATIONS: &[&str] = &["
@@ -27,7 +29,7 @@ const MIGRATIONS: &[&str] = &["
         stored_at INTEGER NOT NULL, json TEXT NOT NULL, UNIQUE (machine, key)
     );
     CREATE INDEX events_of_agents ON events (machine, agent, number);
-"];
+", "CREATE TABLE shares (id TEXT PRIMARY KEY, invite TEXT NOT NULL);"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {

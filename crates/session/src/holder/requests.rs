@@ -1,5 +1,6 @@
 //! What other commands ask of a holder, and the answers that they wait for.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use aye_pilot::Ticket;
@@ -26,6 +27,8 @@ pub enum Awaited {
 #[derive(Default)]
 pub struct Requests {
     waiting: Vec<(Token, Awaited)>,
+    /// Those that outwait a question or a limit, with the last one that they were told of.
+    patient: HashMap<Token, Option<Ending>>,
     last_ticket: Ticket,
     /// The latest turn's result, for those who sent its prompt.
     pub result: Option<String>,
@@ -44,6 +47,7 @@ impl Requests {
 
     /// Returns the acts that it had waited at the gate with.
     pub fn forget(&mut self, token: Token) -> Vec<Ticket> {
+        self.patient.remove(&token);
         let gone = self.waiting.extract_if(.., |(other, _)| *other == token);
         gone.filter_map(|(_, awaited)| if let Awaited::Gate(ticket) = awaited { Some(ticket) } else { None })
             .collect()
@@ -63,6 +67,10 @@ impl Holder<'_> {
                     ToHolder::Send { message: news.message(task), wait: false },
                     now,
                 );
+            }
+            ToHolder::Converse(message) => {
+                self.requests.patient.insert(token, None);
+                return self.serve_request(token, ToHolder::Send { message, wait: true }, now);
             }
             ToHolder::View => {
                 let logged = self.records.as_ref().map_or(0, |records| records.text.length());
@@ -160,6 +168,12 @@ impl Holder<'_> {
             let Some((at, outcome)) = outcome else { return true };
             if at > now {
                 due = Some(due.unwrap_or(at).min(at));
+            } else if let Some(told) = self.requests.patient.get_mut(token) {
+                if told.replace(outcome.clone()).as_ref() != Some(outcome) {
+                    let note = ToClient::Note(outcome.reason.clone().unwrap_or_default());
+                    self.reactor.write(*token, &wire::message(&note));
+                }
+                return true;
             } else {
                 self.reactor.write(*token, &wire::message(&ToClient::Settled(outcome.clone())));
             }

@@ -2,7 +2,6 @@
 //! spoils no other. The journal's lock makes each change whole and alone.
 
 mod checkpoint;
-mod place;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -10,6 +9,8 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use aye_sys::files;
+
+use crate::place;
 use aye_tasks::{Board, Party, Refusal, Task, TaskId, Turn};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -79,7 +80,7 @@ impl TaskList {
 
     /// `start` is any folder of the project, by its real path.
     pub fn of(start: &Path) -> Self {
-        Self { folder: place::folder_for(start) }
+        Self { folder: place::folder_for(start, ".aye-todo") }
     }
 
     pub fn folder(&self) -> &Path {
@@ -130,11 +131,7 @@ impl TaskList {
     }
 
     fn lock_for_writing(&self) -> io::Result<File> {
-        files::create_private_folder(&self.folder)?;
-        let ignore = self.folder.join(".gitignore");
-        if self.folder.ends_with(place::OWN_FOLDER) && !ignore.exists() {
-            fs::write(ignore, "*\n")?;
-        }
+        place::create(&self.folder)?;
         let journal = files::private().read(true).append(true).create(true).open(self.journal())?;
         journal.lock().map(|()| journal)
     }

@@ -1,6 +1,7 @@
 //! `ay serve`
 
 mod service;
+mod share;
 mod tokens;
 
 use std::io::IsTerminal;
@@ -16,7 +17,9 @@ use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 
 use crate::failure::Failure;
-use crate::{names, ui};
+use crate::{names, sighost, ui};
+
+const SHARED: &str = "shared link";
 
 /// Show and steer all agents in a browser
 #[derive(clap::Args)]
@@ -36,6 +39,14 @@ enum Verb {
     Invite {
         /// What the hub calls that machine
         name: String,
+    },
+    /// Print another link to a hub that runs with --share
+    Share {
+        /// Whom it is for
+        #[arg(default_value = SHARED)]
+        name: String,
+        #[command(flatten)]
+        terms: share::Terms,
     },
     /// Make, list and revoke tokens
     Token(tokens::Args),
@@ -98,6 +109,14 @@ struct Options {
     /// Start no agent on this machine
     #[arg(long, conflicts_with = "allow_launch")]
     no_launch: bool,
+    /// Print a link that opens the page from anywhere, encrypted from end to end, with no open port here
+    #[arg(long, visible_alias = "webrtc")]
+    share: bool,
+    #[command(flatten)]
+    terms: share::Terms,
+    /// Serve only signalling, the browser's files and /healthz, for channels and shared links. It shows no agent
+    #[arg(long, conflicts_with_all = ["share", "no_web", "open", "no_auth", "allow_launch"])]
+    signal_only: bool,
     /// It runs as a service, whose log must hold no sign-in link
     #[arg(long, hide = true)]
     service: bool,
@@ -113,7 +132,15 @@ fn ip(text: &str) -> Result<IpAddr, String> {
 }
 
 impl Options {
-    fn checked(&self) -> Result<server::Options, Failure> {
+    fn checked(&self, home: &Home) -> Result<server::Options, Failure> {
+        match self.share {
+            true => self.terms.check(home)?,
+            false if self.terms.are_given() => {
+                return Err(Failure::usage("--sighost, --read-only and --expires are for a shared link")
+                    .with_hint("Add --share."));
+            }
+            false => {}
+        }
         if self.no_auth && !self.host.is_loopback() {
             return Err(Failure::usage("--no-auth is only for loopback")
                 .with_hint("Leave out --host, or use a password."));
@@ -138,6 +165,7 @@ impl Options {
             name: self.name.clone().unwrap_or_else(aye_hub::host_name),
             launches_for_itself: !self.no_launch,
             launches_for_others: self.allow_launch,
+            sharing: self.share.then(|| sighost::paths(home)).transpose()?,
             program: names::own_program()?,
             warn: ui::note,
         })
@@ -160,6 +188,14 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         None => return serve(&args.options, home),
         Some(Verb::Url) => drop(print_sign_in(&address()?, home)?),
         Some(Verb::Invite { name }) => tokens::invite(name, &address()?, home)?,
+        Some(Verb::Share { name, terms }) => {
+            terms.check(home)?;
+            if !server::Place::of(home).is_some_and(|place| place.is_sharing) {
+                return Err(Failure::new("the hub does not share its page")
+                    .with_hint("Start it with `ay serve --share`."));
+            }
+            share::print_link(&tokens::checked_name(name)?, terms, home)?;
+        }
         Some(Verb::Token(args)) => tokens::run(args, home)?,
         Some(Verb::Install(options)) => service::install(options, home)?,
         Some(Verb::Uninstall) => service::uninstall()?,
@@ -170,8 +206,18 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
 }
 
 fn serve(options: &Options, home: &Home) -> Result<i32, Failure> {
-    let checked = options.checked()?;
+    let checked = options.checked(home)?;
     aye_hub::block_on(async {
+        if options.signal_only {
+            let server = Server::signal_only(&checked, home).await?;
+            let host = aye_channel::invite::Sighost::from(&server.address);
+            ui::note("this serves signalling until the command ends; pass the next line as --sighost");
+            if host.pin.is_some() {
+                ui::hint("Its certificate is its own, so browsers warn of it. --tls-cert takes a real one.");
+            }
+            ui::out(&host.link());
+            server.run().await
+        }
         let server = Server::start(checked, home).await?;
         let address = &server.address;
         ui::note(&format!("the hub listens at {}, until this command ends", address.origin()));
@@ -180,6 +226,7 @@ fn serve(options: &Options, home: &Home) -> Result<i32, Failure> {
         }
         let link = match options {
             Options { service: true, .. } => None,
+            Options { share: true, terms, .. } => Some(share::print_link(SHARED, terms, home)?),
             Options { no_auth: true, .. } => Some(address.to_string()).inspect(|link| ui::out(link)),
             _ => Some(print_sign_in(address, home)?),
         };
@@ -191,18 +238,22 @@ fn serve(options: &Options, home: &Home) -> Result<i32, Failure> {
     })?
 }
 
-fn print_sign_in(address: &Address, home: &Home) -> Result<String, Failure> {
-    let link = address.with_token(&Storage::open(home)?.issue(Kind::SignIn, "printed link")?).to_string();
-    if let Ok(code) = QrCode::with_error_correction_level(&link, EcLevel::L) {
+fn print_code(link: &str) {
+    if let Ok(code) = QrCode::with_error_correction_level(link, EcLevel::L) {
         // A scanner wants dark on light, whatever the terminal's own colours are.
         let style = anstyle::Ansi256Color(231).on(anstyle::Ansi256Color(16));
         let drawn = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
         let style = if std::io::stderr().is_terminal() { style } else { anstyle::Style::new() };
         drawn.lines().for_each(|line| ui::aside(&format!("{style}{line}{style:#}")));
     }
+}
+
+fn print_sign_in(address: &Address, home: &Home) -> Result<String, Failure> {
+    let link = address.with_token(&Storage::open(home)?.issue(Kind::SignIn, "printed link")?).to_string();
+    print_code(&link);
     ui::note("this link signs you in for the next 24 hours, so keep it to yourself");
     if is_loopback(&address.host) {
-        ui::hint("For a phone or another machine, start the hub with --host.");
+        ui::hint("For a phone or another machine, start the hub with --host or --share.");
     }
     ui::out(&link);
     Ok(link)

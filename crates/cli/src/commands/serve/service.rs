@@ -89,7 +89,7 @@ fn manager(systemd: &[&str], launchd: &[&str], file: &Path) -> Result<(), Failur
 }
 
 pub fn install(options: &Options, home: &Home) -> Result<(), Failure> {
-    options.checked()?;
+    options.checked(home)?;
     if options.password.is_some() || options.open {
         return Err(Failure::usage("a service takes neither --password nor --open")
             .with_hint("Set a password on the page."));

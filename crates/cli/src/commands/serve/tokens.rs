@@ -29,7 +29,7 @@ enum Verb {
         #[arg(long)]
         read_only: bool,
     },
-    /// List the tokens, machines and signed-in browsers
+    /// List the tokens, shared links, machines and signed-in browsers
     #[command(alias = "list")]
     Ls,
     /// End a token, and every connection that uses it
@@ -40,14 +40,18 @@ enum Verb {
     },
 }
 
-fn issue(kind: Kind, name: &str, home: &Home) -> Result<String, Failure> {
+pub fn checked_name(name: &str) -> Result<String, Failure> {
     let name = one_line(&printable(name));
     if !(1..=64).contains(&name.chars().count()) || name.contains(':') {
         return Err(
             Failure::usage("a name has 1 to 64 characters, and no colon").with_hint("Choose another.")
         );
     }
-    Ok(Storage::open(home)?.issue(kind, &name)?)
+    Ok(name)
+}
+
+fn issue(kind: Kind, name: &str, home: &Home) -> Result<String, Failure> {
+    Ok(Storage::open(home)?.issue(kind, &checked_name(name)?)?)
 }
 
 pub fn invite(name: &str, address: &Address, home: &Home) -> Result<(), Failure> {

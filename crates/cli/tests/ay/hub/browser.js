@@ -1,52 +1,13 @@
-// Run by browser.rs, inside a lab.
+// The dashboard's stories.
 
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createInterface } from "node:readline";
-import { promisify } from "node:util";
-import { chromium } from "playwright-core";
-
-const [story, port, executablePath] = process.argv.slice(2);
-const origin = `http://aye.localhost:${port}`;
-
-async function ay(...args) {
-  const running = promisify(execFile)("ay", args);
-  running.child.stdin.end();
-  return (await running).stdout.trim();
-}
-
-async function serve(...args) {
-  const hub = spawn("ay", ["serve", `--port=${port}`, ...args], { stdio: ["ignore", "pipe", "ignore"] });
-  const [link] = await once(createInterface(hub.stdout), "line");
-  return {
-    link: link.replace("127.0.0.1", "aye.localhost"),
-    kill: () => hub.kill("SIGKILL") && once(hub, "exit"),
-  };
-}
+import { ay, onScreen, open, origin, play, press, serve, shows } from "./stage.js";
 
 let hub = await serve();
-const browser = await chromium.launch({ executablePath });
-const faults = [];
 
-async function open(url, options = {}) {
-  const page = await (
-    await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options })
-  ).newPage();
-  page.setDefaultTimeout(90000);
-  page.on("pageerror", (error) => faults.push(error.stack));
-  page.on("console", (line) => /Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
-  page.on("request", (request) => request.url().startsWith(origin) || faults.push(request.url()));
-  await page.goto(url);
-  return page;
-}
-
-const press = (place, name) => place.getByRole("button", { name, exact: true }).click();
-const shows = (place, text) => place.getByText(text).first().waitFor();
 const tile = (page, name) => page.locator(`.tile[aria-label="${name}"]`);
 const tab = (page, name) => page.getByRole("tab", { name }).click();
-const onScreen = (place, text) => shows(place.locator(".xterm-rows"), text);
 
 const stories = {
   async steer() {
@@ -253,14 +214,4 @@ const stories = {
   },
 };
 
-try {
-  await stories[story]();
-  assert.deepEqual(faults, []);
-} catch (error) {
-  console.error(error, faults);
-  for (const page of browser.contexts().flatMap((it) => it.pages()))
-    console.error(await page.innerText("body"));
-  process.exitCode = 1;
-}
-await browser.close();
-process.exit();
+await play(stories);

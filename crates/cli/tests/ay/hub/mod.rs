@@ -1,10 +1,12 @@
 //! `ay serve` and `ay link`. Each lab is one machine.
 
 mod browser;
+mod channels;
 mod links;
 mod locks;
 mod nats;
 mod service;
+mod signalling;
 mod sockets;
 
 use std::io::{Read, Write};

@@ -1,15 +1,23 @@
-//! Where the task list of a folder is.
+//! Where a project keeps what git must never pick up.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-/// Outside git. It ignores itself, in case a repository is made around it.
-pub const OWN_FOLDER: &str = ".aye-todo";
+use aye_sys::files;
+
 const IN_GIT: &str = "aye";
 
-/// Starting git would take longer than all else that a listing does.
-pub fn folder_for(start: &Path) -> PathBuf {
-    let own = |folder: &Path| Some(folder.join(OWN_FOLDER)).filter(|it| it.is_dir());
+/// Makes a folder that `folder_for` gave. It ignores itself, in case a repository is made around it.
+pub fn create(folder: &Path) -> io::Result<()> {
+    files::create_private_folder(folder)?;
+    let ignore = folder.join(".gitignore");
+    if folder.ends_with(IN_GIT) || ignore.exists() { Ok(()) } else { fs::write(ignore, "*\n") }
+}
+
+/// It is inside git's own folder, and outside git it is called `outside_git`. Starting git would take longer
+/// than all else that a listing does.
+pub fn folder_for(start: &Path, outside_git: &str) -> PathBuf {
+    let own = |folder: &Path| Some(folder.join(outside_git)).filter(|it| it.is_dir());
     let found = start.ancestors().find_map(|folder| {
         own(folder).or_else(|| {
             let common = common_git_folder(folder)?;
@@ -17,7 +25,7 @@ pub fn folder_for(start: &Path) -> PathBuf {
             main_checkout.and_then(own).or(Some(common.join(IN_GIT)))
         })
     });
-    found.unwrap_or_else(|| start.join(OWN_FOLDER))
+    found.unwrap_or_else(|| start.join(outside_git))
 }
 
 fn common_git_folder(checkout: &Path) -> Option<PathBuf> {
