@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rtc::ice::mdns::MulticastDnsMode;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ use webrtc::peer_connection::{
 
 const MAX_UNSENT: usize = 1 << 20;
 const MAX_CANDIDATES: usize = 64;
+/// Five seconds of them, since the peer's candidates may wait behind a catch-up on the relay.
+const MAX_CHECKS: u16 = 25;
 
 /// In the shape that a browser takes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,9 +121,12 @@ impl Direct {
 
     async fn connection(&self, found: mpsc::Sender<String>) -> Result<Closing, Error> {
         let servers = self.servers.iter().map(IceServer::for_webrtc).collect();
-        // A browser hides its address behind a multicast name, but shows it with its first check.
+        // A browser hides its address behind a multicast name, but shows it with its first check. By default
+        // such an address would wait a second for a better one.
         let settings = SettingEngineBuilder::new()
             .with_multicast_dns_mode(MulticastDnsMode::Disabled)
+            .with_prflx_acceptance_min_wait(Some(Duration::ZERO))
+            .with_ice_connection_attempts(None, Some(MAX_CHECKS))
             .with_include_loopback_candidate(true);
         let built = PeerConnectionBuilder::new()
             .with_configuration(RTCConfigurationBuilder::new().with_ice_servers(servers).build())
