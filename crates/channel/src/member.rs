@@ -199,7 +199,11 @@ impl Member {
         }
         let written = self.follower.store(&outcome.fresh)?;
         self.announce_at.get_or_insert(Instant::now() + ANNOUNCE_AFTER);
-        Ok(vec![News::Messages(outcome.fresh), News::Messages(self.push(written))])
+        // What another process wrote meanwhile may be the question that a peer's message answers.
+        let mut fresh = outcome.fresh;
+        fresh.extend(self.push(written));
+        fresh.sort_by(|a, b| a.place.cmp(&b.place));
+        Ok(vec![News::Messages(fresh)])
     }
 
     /// What is too much to push at once, peers pull after the announcement.
