@@ -1,6 +1,7 @@
 //! The command line of `ay ch`.
 
 use aye_channel::message::{Role, check_name};
+use clap::builder::NonEmptyStringValueParser;
 
 use crate::{fleet, sighost};
 
@@ -22,7 +23,7 @@ pub enum Verb {
         #[command(flatten)]
         sighost: sighost::Choice,
         /// Take the secret from this text, as `AyChannel.fromTopic` does. Whoever guesses it can join
-        #[arg(long = "topic", value_name = "TEXT")]
+        #[arg(long = "topic", value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
         from_topic: Option<String>,
         #[command(flatten)]
         name: Name,

@@ -82,6 +82,9 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
                 from_topic.as_deref().map_or_else(Secret::random, |text| Ok(Secret::of_topic(text)))?;
             let invite = Invite { sighost: sighost.resolve(home)?, secret };
             show_invite(&channels.join(topic, invite, name.name.clone())?, as_json);
+            if from_topic.is_some() {
+                ui::note("it is public: whoever guesses the text of --topic has the invite");
+            }
         }
         Verb::Join { link, topic, sighost, name } => {
             let link = if link == "-" { prompt::read_stdin()? } else { link.clone() };

@@ -7,7 +7,7 @@ use aye_channel::keys::Secret;
 use aye_hub::address::is_loopback;
 use aye_hub::storage::{Kind, Storage};
 use aye_proto::duration;
-use aye_store::Home;
+use aye_store::{Home, Settings};
 use jiff::Timestamp;
 
 use crate::failure::Failure;
@@ -40,14 +40,13 @@ impl Terms {
                 Failure::usage("a link that expires at once is of no use").with_hint("Try --expires 7d.")
             );
         }
+        let is_chosen = self.sighost.sighost.is_some() || Settings::load(home)?.sighost.is_some();
         match self.sighost.resolve(home)? {
-            host if self.sighost.sighost.is_some() && !host.is_secure && !is_loopback(&host.host) => {
-                Err(Failure::usage(format!(
-                    "{} is not https, and a browser encrypts only on a secure page",
-                    host.origin()
-                ))
-                .with_hint("Give --sighost as https://HOST:PORT, the way its server prints it."))
-            }
+            host if is_chosen && !host.is_secure && !is_loopback(&host.host) => Err(Failure::usage(format!(
+                "{} is not https, and a browser encrypts only on a secure page",
+                host.origin()
+            ))
+            .with_hint("Give --sighost as https://HOST:PORT, the way its server prints it.")),
             _ => Ok(()),
         }
     }

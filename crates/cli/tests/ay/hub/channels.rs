@@ -38,6 +38,7 @@ fn a_channel_works_offline_in_private_files_that_git_never_sees() {
     assert_has(&invite, &["ay://ch/127.0.0.1:8787/c", "#e1."]);
     assert_has(&said, &["points at loopback", "--signal-only"]);
     assert_has(&lab.fails(2, &["ch", "mk", "t"]), &["already has"]);
+    lab.fails(2, &["ch", "mk", "public", "--topic="]);
     let follower = lab.start(lab.ay(&["ch", "tail", "t", "-f"]));
     assert_has(&lab.call(&["ch", "send", "t", "one\x1b[2J\n00:00:00 fake"]).2, &["goes out once"]);
     lab.ok(&["ch", "send", "t", "two"]);

@@ -144,6 +144,13 @@ fn a_host_with_its_own_certificate_is_reached_by_its_pin_or_by_its_bare_address(
 }
 
 #[test]
+fn a_shared_link_needs_a_secure_host_also_from_the_settings() {
+    let mut lab = Lab::new(AY);
+    lab.set("AYE_SIGHOST", "http://chat.invalid");
+    assert_has(&lab.fails(2, &["serve", "share"]), &["is not https"]);
+}
+
+#[test]
 fn a_turn_server_is_used_once_it_is_configured() {
     let (hub, port) = (Hub::new(&[]), Port::new());
     // The port's mark is a UDP socket on 127.0.0.1.
