@@ -64,6 +64,8 @@ export class AyChannel {
   #listeners = new Map();
   /** @type {Promise<{store: Store, signer: Signer}> | undefined} */
   #started;
+  /** @type {Promise<void> | undefined} The end of the last `close`. */
+  #closed;
   /** @type {Mesh | undefined} */
   #mesh;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -89,6 +91,7 @@ export class AyChannel {
    * @param {Options} [options] Its `sighost` is by default the host of this script.
    */
   static async fromTopic(topic, options = {}) {
+    if (!topic) throw new Error("The topic is empty.");
     const secret = await secretOfTopic(topic);
     const sighost = options.sighost ?? new URL(import.meta.url).origin;
     return new AyChannel(`ay://ch/localhost/${await roomOf(secret)}#e1.${toHex(secret)}`, {
@@ -123,16 +126,18 @@ export class AyChannel {
    * @param {string} [invite] Brings the secret that the first link lacked, which is then remembered.
    */
   async start(invite) {
+    // The widget may be trying without the secret just now.
+    if (invite !== undefined) await this.#started?.catch(() => {});
     await this.#ready(invite);
     return this;
   }
 
   /**
-   * The thread, in the order that every member sees.
+   * The thread, in the order that every member sees. It leaves a closed channel closed.
    * @param {number} [last] Only the last so many.
    */
   async messages(last) {
-    await this.#ready();
+    await (this.#closed ? this.#started : this.#ready());
     const { entries } = this.#replica;
     return entries.slice(Math.max(0, entries.length - (last ?? entries.length))).map(shown);
   }
@@ -186,26 +191,33 @@ export class AyChannel {
     return mountWidget(this, element ?? null, options);
   }
 
-  async close() {
-    const started = await this.#started?.catch(() => {});
+  /** A `start` that follows need not wait for it. */
+  close() {
+    const earlier = Promise.all([this.#started?.catch(() => {}), this.#closed]);
     this.#started = undefined;
-    this.#mesh?.close();
-    await this.#work.add(() => started?.store.close());
-    clearTimeout(this.#nextTurn);
+    this.#closed = earlier.then(async ([started]) => {
+      this.#mesh?.close();
+      await this.#work.add(() => started?.store.close());
+      clearTimeout(this.#nextTurn);
+    });
+    return this.#closed;
   }
 
   /** @param {string} [invite] */
   #ready(invite) {
-    this.#started ??= this.#open(invite).catch((error) => {
-      this.#started = undefined;
+    if (this.#started) return this.#started;
+    const started = this.#open(invite).catch((error) => {
+      if (this.#started === started) this.#started = undefined;
       throw error;
     });
-    return this.#started;
+    this.#started = started;
+    return started;
   }
 
   /** @param {string} [invite] */
   async #open(invite) {
     checkBrowser();
+    await this.#closed;
     const { room, origin } = this.#invite;
     const store = await Store.open(room);
     const given = invite === undefined ? undefined : parseInvite(invite).secret;

@@ -2,8 +2,9 @@
 
 /** @typedef {Uint8Array<ArrayBuffer>} Bytes */
 
+const ENCODER = new TextEncoder();
 /** @type {(text: string) => Bytes} */
-export const encode = (text) => new TextEncoder().encode(text);
+export const encode = (text) => ENCODER.encode(text);
 const DIGITS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
 /** @type {(bytes: Uint8Array) => string} */
 export const toHex = (bytes) => Array.from(bytes, (byte) => DIGITS[byte]).join("");

@@ -5,6 +5,10 @@ import { STYLE } from "./widget-style.js";
 
 const PAGE = 200;
 const SHORT_KEY = 12;
+/** After drawing it rests this many times as long, which leaves a catch-up most of the time. */
+const REST = 9;
+const TIME = new Intl.DateTimeFormat([], { timeStyle: "short" });
+const DAY_AND_TIME = new Intl.DateTimeFormat([], { dateStyle: "short", timeStyle: "short" });
 
 /** @type {<K extends keyof HTMLElementTagNameMap>(tag: K, properties: Partial<HTMLElementTagNameMap[K]>, ...children: (Node | string)[]) => HTMLElementTagNameMap[K]} */
 function make(tag, properties, ...children) {
@@ -17,7 +21,7 @@ function make(tag, properties, ...children) {
 function row({ author, name, role, ms, text }, own) {
   const when = new Date(ms);
   const isToday = when.toDateString() === new Date().toDateString();
-  const time = when.toLocaleString([], { dateStyle: isToday ? undefined : "short", timeStyle: "short" });
+  const time = Number.isNaN(when.getTime()) ? "" : (isToday ? TIME : DAY_AND_TIME).format(when);
   const heading = make(
     "div",
     { className: "who" },
@@ -142,16 +146,21 @@ export function mountWidget(channel, parent, { open = false, title = "Chat" }) {
     drawStatus();
     await thread.draw(true);
   };
-  let isDue = false;
+  let [isDue, restedAt] = [false, 0];
+  const redraw = async () => {
+    isDue = false;
+    const began = performance.now();
+    await thread.draw();
+    restedAt = performance.now() + REST * (performance.now() - began);
+  };
   channel.on("peers", drawStatus).on("error", complain);
+  // The page's script may bring the secret.
+  channel.on("ready", () => !joining.hidden && begin().catch(complain));
   channel.on("message", () => {
     if (panel.hidden) unread.textContent = String(Math.min(99, Number(unread.textContent) + 1));
     if (isDue) return;
     isDue = true;
-    requestAnimationFrame(() => {
-      isDue = false;
-      thread.draw();
-    });
+    setTimeout(() => requestAnimationFrame(redraw), restedAt - performance.now());
   });
 
   bubble.onclick = () => {

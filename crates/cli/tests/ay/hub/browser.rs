@@ -47,6 +47,11 @@ fn the_browser_agrees_with_the_shared_vectors_and_on_a_long_history() {
 }
 
 #[test]
+fn a_script_starts_and_closes_a_mounted_channel_without_waiting() {
+    play(&Lab::new(AY), "channels", "lifetime");
+}
+
+#[test]
 fn a_shared_link_steers_from_afar_until_it_ends() {
     play(&Lab::with_fake(AY), "channels", "share");
 }

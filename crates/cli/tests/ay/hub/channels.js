@@ -228,6 +228,7 @@ await play({
     // Two long histories with holes in each, which take every kind of question both ways.
     const b = member("b");
     await b.ch("mk", "t", "--topic", `${address}/page`, "--sighost", origin);
+    await page.waitForFunction(() => window.channel);
     const own = page.evaluate(async () => {
       for (let number = 0; number < 100; number++) await window.channel.send(`page ${number}`);
     });
@@ -246,6 +247,30 @@ await play({
       await inPage(),
       (await b.thread()).map((it) => it.id),
     );
+  },
+
+  async lifetime() {
+    await serve("--signal-only");
+    const a = member("a");
+    const invite = await a.ch("mk", "t", "--sighost", origin);
+    await a.ch("send", "t", "hello");
+    a.hold("sync", "t");
+    const snippet = (await a.ch("embed", "t")).replace("</script>", `channel.start("${invite}")</script>`);
+    const page = await open(await site(snippet, origin));
+    await press(page, "Open chat");
+    await shows(page, "hello");
+    await write(page, "with the script's secret");
+
+    // As a framework does that mounts a part twice.
+    await page.evaluate(() => Promise.all([window.channel.close(), window.channel.start()]));
+    await a.ch("send", "t", "again");
+    await shows(page, "again");
+    const [count, starts] = await page.evaluate(async () => {
+      let starts = 0;
+      await window.channel.on("ready", () => starts++).close();
+      return [(await window.channel.messages()).length, starts];
+    });
+    assert.deepEqual([count, starts], [3, 0]);
   },
 
   async claude() {
