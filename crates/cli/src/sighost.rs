@@ -11,7 +11,7 @@ use crate::ui;
 const DEFAULT_HUB: &str = "127.0.0.1:8787";
 pub const HOW_TO_RUN_ONE: &str = "On a machine that others can reach, run `ay serve --signal-only --host`, and pass its address as --sighost.";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(skip)]
 pub struct Choice {
     /// The signalling host [default: the setting `sighost`, or this machine's hub]

@@ -21,6 +21,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
+use aye_channel::invite::Sighost;
 use aye_store::Home;
 use aye_sys::files;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -67,6 +68,7 @@ pub struct Options {
     pub launches_for_others: bool,
     /// It meets the guests of its shared links.
     pub sharing: Option<Sharing>,
+    pub sighost: Option<Sighost>,
     /// Runs `ay`.
     pub program: Vec<PathBuf>,
     pub warn: fn(&str),
@@ -94,6 +96,8 @@ pub struct Place {
     pub port: u16,
     #[serde(default)]
     pub is_sharing: bool,
+    /// The signalling host that it was given, which further shared links take too.
+    pub sighost: Option<Sighost>,
 }
 
 impl Place {
@@ -163,6 +167,7 @@ impl Server {
             address: address.clone(),
             port: server.listener.local_addr()?.port(),
             is_sharing,
+            sighost: options.sighost,
         };
         aye_store::save_privately(&folder.join("address.json"), json(&place).as_bytes())?;
         Ok(Self { router: open_routes(&server.rooms).merge(locked), _running: Some(running), ..server })

@@ -40,7 +40,7 @@ enum Verb {
         /// What the hub calls that machine
         name: String,
     },
-    /// Print another link to a hub that runs with --share
+    /// Print another link to a hub that runs with --share, by default through the same --sighost
     Share {
         /// Whom it is for
         #[arg(default_value = SHARED)]
@@ -166,6 +166,7 @@ impl Options {
             launches_for_itself: !self.no_launch,
             launches_for_others: self.allow_launch,
             sharing: self.share.then(|| sighost::paths(home)).transpose()?,
+            sighost: self.terms.sighost.sighost.as_deref().map(sighost::parse).transpose()?,
             program: names::own_program()?,
             warn: ui::note,
         })
@@ -190,11 +191,13 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         Some(Verb::Invite { name }) => tokens::invite(name, &address()?, home)?,
         Some(Verb::Share { name, terms }) => {
             terms.check(home)?;
-            if !server::Place::of(home).is_some_and(|place| place.is_sharing) {
+            let Some(place) = server::Place::of(home).filter(|place| place.is_sharing) else {
                 return Err(Failure::new("the hub does not share its page")
                     .with_hint("Start it with `ay serve --share`."));
-            }
-            share::print_link(&tokens::checked_name(name)?, terms, home)?;
+            };
+            let mut terms = terms.clone();
+            terms.sighost.sighost = terms.sighost.sighost.or(place.sighost.map(|it| it.link()));
+            share::print_link(&tokens::checked_name(name)?, &terms, home)?;
         }
         Some(Verb::Token(args)) => tokens::run(args, home)?,
         Some(Verb::Install(options)) => service::install(options, home)?,

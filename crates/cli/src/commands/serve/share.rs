@@ -16,7 +16,7 @@ use crate::{sighost, ui};
 const MAX_LINKS: usize = 64;
 const LIFETIME: Duration = Duration::from_hours(24);
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(skip)]
 pub struct Terms {
     #[command(flatten)]

@@ -304,7 +304,7 @@ await play({
     await press(owner, "Send");
     await onScreen(owner, "from afar");
 
-    const more = (...args) => ay("serve", "share", "--sighost", origin, ...args);
+    const more = (...args) => ay("serve", "share", ...args);
     const reader = await open(await more("reader", "--read-only"));
     await shows(reader, "read-only");
     const statuses = await reader.evaluate(async () => {
