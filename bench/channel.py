@@ -43,16 +43,29 @@ def skip_to(lines: IO[str], text: str) -> str:
 
 
 def loopback_bytes() -> int:
-    return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
+    line = next(line for line in Path("/proc/net/dev").read_text().splitlines() if "lo:" in line)
+    return int(line.partition(":")[2].split()[0])
+
+
+def return_cost(sender: Member, away: Member, linked: str, count: int) -> int:
+    """The bytes on the interface when a peer comes back and has missed `count` messages."""
+    for number in range(count):
+        sender.run("send", "t", f"New message {number} says that the build is green again.")
+    before = loopback_bytes()
+    with away.running("ch", "sync", "t") as shown:
+        skip_to(shown, f"New message {count - 1}" if count else linked)
+        time.sleep(1)
+        return loopback_bytes() - before
 
 
 def delays(sender: Member, shown: IO[str]) -> str:
     times = []
     for number in range(100):
         began = time.perf_counter()
-        sender.run("send", "t", f"ping {number}")
-        skip_to(shown, f"ping {number}")
-        times.append((time.perf_counter() - began) * 1000)
+        with sender.running("ch", "send", "t", f"ping {number}") as said:
+            skip_to(shown, f"ping {number}")
+            times.append((time.perf_counter() - began) * 1000)
+            said.read()
         time.sleep(0.03)
     return f"median {statistics.median(times):.1f} ms, worst {max(times):.1f} ms"
 
@@ -70,13 +83,8 @@ def measure(root: Path, ay: Path, is_direct: bool, count: int) -> None:
                 skip_to(second, f"Message {count - 1} ")
                 print(f"  {count:,} messages catch up in {time.perf_counter() - began:.2f} s")
             assert len(b.run("read", "t").splitlines()) == count
-            for number in range(10):
-                a.run("send", "t", f"New message {number} says that the build is green again.")
-            before = loopback_bytes()
-            with b.running("ch", "sync", "t") as second:
-                skip_to(second, "New message 9")
-                time.sleep(1)
-                print(f"  ten more cost {loopback_bytes() - before:,} bytes on the interface")
+            idle, ten = (statistics.median(return_cost(a, b, linked, missed) for _ in range(5)) for missed in [0, 10])
+            print(f"  ten more cost {ten - idle:,} bytes on the interface, beside {idle:,} for connecting")
             with b.running("ch", "sync", "t") as second:
                 skip_to(second, linked)
                 print(f"  from the start of `ay ch send` to the other's display: {delays(a, second)}")
