@@ -21,9 +21,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, attach, audit, channel, crew, diff, doctor, events, explain, gate, guard, hook, launch, link,
-    looping, ls, mcp, prune, read, report, restart, resume, send, serve, set, skill, status, stop, top, undo,
-    wait, whoami,
+    answer, attach, audit, channel, code, crew, diff, doctor, events, explain, gate, guard, hook, launch,
+    link, looping, ls, mcp, prune, read, report, restart, resume, send, serve, set, skill, status, stop, top,
+    undo, wait, whoami,
 };
 use failure::Failure;
 
@@ -38,7 +38,8 @@ Start an agent:
   ay codex --exit-on-idle=5s \"fix tests\"   Do the work, then exit
   ay claude -d --name api \"add a route\"    Start it detached
   ay -- fix the tests                      Give the default CLI, claude, a prompt
-  ay claude --help                         The options
+  ay code                                  Aye's own agent, on an API key or a local model
+  ay claude --help                          The options
 
 CLIs: agy, auggie, claude, codex, copilot, cursor, dsh, gemini, glm, grok, opencode, pi, qwen";
 
@@ -57,6 +58,8 @@ enum Command {
     Loop(Rest),
     #[command(about = looping::options::ABOUT_RESEARCH)]
     Research(Rest),
+    #[command(about = code::ABOUT)]
+    Code(Rest),
     Set(set::Args),
     Ls(ls::Args),
     /// Watch all agents on one screen, and act on them
@@ -118,6 +121,7 @@ impl Command {
         let home = &Home::find()?;
         match self {
             Self::Loop(_) | Self::Research(_) => looping::run(&["--help".into()], Kind::Loop),
+            Self::Code(_) => code::run(&["--help".into()]),
             Self::Set(args) => set::run(&args, home),
             Self::Ls(args) => ls::run(&args, home),
             Self::Top => top::run(home),
@@ -181,6 +185,16 @@ fn run() -> Result<i32, Failure> {
             && words.first().is_none_or(|first| !INTERNAL.contains(&first.as_str())) =>
         {
             looping::run(&words, Kind::Loop)
+        }
+        Some(first) if first == code::HERE => code::here(&words[1..]),
+        _ if names::is_the_agent(program.as_ref())
+            && words.first().is_none_or(|first| !INTERNAL.contains(&first.as_str())) =>
+        {
+            code::run(&words)
+        }
+        Some(first) if first == "code" => code::run(&words[1..]),
+        Some(help) if help == "help" && words.get(1).is_some_and(|it| it == "code") => {
+            code::run(&["--help".into()])
         }
         Some(first) if first == "loop" => looping::run(&words[1..], Kind::Loop),
         Some(first) if first == "research" => looping::run(&words[1..], Kind::Research),

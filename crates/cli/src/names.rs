@@ -21,3 +21,7 @@ pub fn implied_cli(program: &Path) -> Option<String> {
 pub fn is_a_loop(program: &Path) -> bool {
     program.file_stem().is_some_and(|name| name == "cruise" || name == "agentcruise")
 }
+
+pub fn is_the_agent(program: &Path) -> bool {
+    program.file_stem().is_some_and(|name| name == "ye")
+}

@@ -29,6 +29,8 @@ pub struct Judge<'a> {
     pub depth: usize,
     /// An allow rule matches the simple command that is being judged.
     pub freed: bool,
+    /// Some command or change was met that no allow rule matches.
+    pub is_unruled: bool,
     /// Inside a script file, where only plain harm is held.
     in_script_file: bool,
     doubts: bool,
@@ -52,6 +54,7 @@ impl<'a> Judge<'a> {
             jumps: None,
             depth: 0,
             freed: false,
+            is_unruled: false,
             in_script_file: false,
             doubts: true,
             steps: limits::STEPS,
@@ -120,6 +123,11 @@ impl<'a> Judge<'a> {
             None => {}
         }
         false
+    }
+
+    /// Notes a step of the act itself, as against one in a script that the act runs.
+    pub fn note_step(&mut self, is_ruled: bool) {
+        self.is_unruled |= !is_ruled && !self.in_script_file;
     }
 
     /// Counts work. False once the limit is passed, and the caller must then stop.

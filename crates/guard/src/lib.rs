@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use aye_proto::guard::{Act, Ground, Verdict};
+use aye_proto::guard::{Act, Ground, Ruling, Verdict};
 
 mod disk;
 mod glob;
@@ -28,6 +28,16 @@ use shell::{Streams, World};
 
 /// Judges `act`, which would start in the folder `cwd`. Nothing is run.
 pub fn judge(act: &Act, cwd: &Path, ground: &Ground) -> Verdict {
+    follow(act, cwd, ground).verdict()
+}
+
+/// Whether an allow rule matches each command and each change in `act`.
+pub fn is_allowed_by_rules(act: &Act, cwd: &Path, ground: &Ground) -> bool {
+    let judge = follow(act, cwd, ground);
+    !judge.is_unruled && judge.verdict().ruling == Ruling::Allow
+}
+
+fn follow<'a>(act: &Act, cwd: &Path, ground: &'a Ground) -> Judge<'a> {
     let folder = text::join(&text::UNKNOWN.to_string(), &disk::portable(cwd));
     let mut judge = Judge::new(ground, &folder);
     let world = World::new(folder, &judge.folders);
@@ -40,8 +50,11 @@ pub fn judge(act: &Act, cwd: &Path, ground: &Ground) -> Verdict {
     match act {
         Act::Write(path) => touch(Access::Write, path),
         Act::Delete(path) => touch(Access::Delete, path),
-        Act::Read(path) => touch(Access::Read, path),
-        Act::Tool(name) => drop(judge.consult(Subject::Tool(name))),
+        Act::Read(path) => {
+            touch(Access::Read, path);
+            judge.is_unruled = !judge.consult(Subject::Read(&disk::portable(path)));
+        }
+        Act::Tool(name) => judge.is_unruled = !judge.consult(Subject::Tool(name)),
         Act::Command(source) | Act::Partial(source) => {
             if matches!(act, Act::Partial(_)) {
                 judge.hold("only part of it could be seen");
@@ -55,7 +68,7 @@ pub fn judge(act: &Act, cwd: &Path, ground: &Ground) -> Verdict {
             }
         }
     }
-    judge.verdict()
+    judge
 }
 
 /// Says what is wrong with a rule such as `Bash(rm:*)`, if anything.

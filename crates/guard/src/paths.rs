@@ -247,6 +247,7 @@ impl Judge<'_> {
         if self.consult(subject(&real)) {
             return;
         }
+        self.note_step(self.freed || access.reads() || real.starts_with("/dev/"));
         // A start-up file is often a link into a repository, and its folder may be one too.
         let mut names = vec![real.as_str(), named.as_str()];
         names.extend((!path.contains("/..")).then_some(path));

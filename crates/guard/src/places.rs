@@ -6,7 +6,7 @@
 use crate::glob;
 use crate::text::{self, among};
 
-const CREDENTIALS: &str = "~/.aye/hub ~/.aye/links ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.config/gcloud ~/.kube ~/.oci ~/.docker/config.json \
+const CREDENTIALS: &str = "~/.aye/hub ~/.aye/links ~/.aye/keys.json ~/.ssh ~/.gnupg ~/.aws ~/.azure ~/.config/gcloud ~/.kube ~/.oci ~/.docker/config.json \
     ~/.netrc ~/_netrc ~/.git-credentials ~/.config/git/credentials ~/.npmrc ~/.yarnrc.yml ~/.pypirc \
     ~/.cargo/credentials* ~/.gem/credentials ~/.m2/settings*.xml ~/.gradle/gradle.properties \
     ~/.composer/auth.json ~/.config/composer/auth.json ~/.config/pypoetry/auth.toml ~/.config/containers/auth.json \
@@ -32,7 +32,7 @@ const START_UP: &str = "~/.bashrc ~/.bashrc.d ~/.bash_profile ~/.bash_login ~/.b
     ~/.config/nushell ~/.config/powershell ~/.config/zsh ~/.config/autostart ~/.config/systemd \
     ~/.config/environment.d ~/library/launchagents ~/.gitconfig ~/.config/git/config /var/spool/cron /var/at";
 
-const AGENT_SETTINGS: &str = ".aye.toml .claude/settings*.json .claude/hooks ~/.claude.json .codex/config.toml \
+const AGENT_SETTINGS: &str = ".aye.toml .ye/code.toml .claude/settings*.json .claude/hooks ~/.claude.json .codex/config.toml \
     .codex/hooks.json .codex/hooks .codex/rules .gemini/settings.json .gemini/policies .qwen/settings.json \
     .cursor/hooks.json .cursor/cli.json .cursor/cli-config.json .copilot/config.json .github/hooks \
     .pi/settings.json .pi/extensions .pi/agent/settings.json .pi/agent/extensions .opencode/plugin* \

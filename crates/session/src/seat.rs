@@ -7,6 +7,8 @@ use aye_store::Home;
 
 use crate::environment::{Unset, expand};
 
+const OWN_PROGRAM: &str = "{ay}";
+
 #[derive(Debug, thiserror::Error)]
 pub enum ProgramError {
     #[error("`{0}` is not a command; check its quotes")]
@@ -23,6 +25,10 @@ pub fn program(command: &str) -> Result<Vec<String>, ProgramError> {
         .filter(|words| !words.is_empty())
         .ok_or_else(|| ProgramError::Unbalanced(command.into()))?;
     let mut words = words.iter().map(|word| expand(word)).collect::<Result<Vec<_>, _>>()?;
+    if words[0] == OWN_PROGRAM {
+        let own = std::env::current_exe().map_err(|_| ProgramError::Missing("ay".into()))?;
+        words[0] = own.to_string_lossy().into_owned();
+    }
     words[0] = which::which(&words[0])
         .map_err(|_| ProgramError::Missing(words[0].clone()))?
         .to_string_lossy()
@@ -49,8 +55,8 @@ pub fn args(seat: &Seat, profile: &Profile, first: (&[String], &Profile), is_hea
     }
     let chooses = |flags: &[String]| items(&words, &profile.args).iter().any(|item| item.is_any(flags));
     // A headless call can ask nobody, so the guard and the sandbox take the place of its dialogs.
-    let must_not_ask =
-        is_headless && !profile.headless.as_ref().is_some_and(|headless| chooses(&headless.permissions));
+    let must_not_ask = (is_headless || profile.headless.as_ref().is_some_and(|it| it.skips_in_any_loop))
+        && !profile.headless.as_ref().is_some_and(|headless| chooses(&headless.permissions));
     if (must_not_ask || skips_permissions(given, &first_profile.args))
         && !skips_permissions(&words, &profile.args)
     {

@@ -5,6 +5,7 @@ mod fleet;
 mod lab;
 pub mod model;
 pub mod script;
+pub mod strict;
 mod terminal;
 mod wait;
 

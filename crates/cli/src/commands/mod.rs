@@ -3,6 +3,7 @@ pub mod ask;
 pub mod attach;
 pub mod audit;
 pub mod channel;
+pub mod code;
 pub mod crew;
 pub mod diff;
 pub mod doctor;

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod all_clis;
+mod code;
 mod commands;
 mod crashes;
 mod fleet;

@@ -59,6 +59,13 @@ impl Judge<'_> {
         if plain.operand(0) == "ch" && plain.operand(1) == "bind" {
             self.hold("it lets the members of a channel prompt an agent");
         }
+        let of_code =
+            plain.operands.iter().skip_while(|it| **it == "code").copied().next().unwrap_or_default();
+        if (plain.operand(0) == "code" || call.is("ye"))
+            && (among(of_code, "trust consent") || plain.has("--trust"))
+        {
+            self.hold("it gives a consent that is a person's to give");
+        }
         if plain.operand(0) == "stop" && plain.has("--all") {
             self.hold("it stops every agent, the person's own included");
         }

@@ -37,6 +37,7 @@ impl Judge<'_> {
             }
         }
         self.redirected(redirects, world, streams, |judge, before, streams| {
+            judge.note_step(assignments.is_empty());
             let mut world = before.clone();
             assignments.iter().for_each(|word| judge.assign(word, &mut world, streams));
             if args.is_empty() {
@@ -47,6 +48,7 @@ impl Judge<'_> {
             // With no arguments and no input, `"$BIN"` is like any program that the guard does not know.
             if streams.input.is_none() && is_quoted_variable(words) && args == [UNKNOWN.to_string()] {
                 judge.consult_command(&args);
+                judge.note_step(false);
                 streams.output.push(UNKNOWN);
                 return vec![before.with_status(None)];
             }
@@ -148,6 +150,7 @@ impl Judge<'_> {
             self.calls.pop();
         }
         self.freed = self.consult_command(args);
+        self.note_step(self.freed || name == "cd");
         match self.functions.get(name).cloned() {
             Some(body) if !running => {
                 // The definition may lie in a branch that is not taken.

@@ -13,11 +13,12 @@ macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../profiles/", $name, ".toml")))),*] };
 }
 
-const BUILT_IN: [(&str, &str); 15] = built_in!(
+const BUILT_IN: [(&str, &str); 16] = built_in!(
     "common",
     "agy",
     "auggie",
     "claude",
+    "code",
     "codex",
     "copilot",
     "cursor",

@@ -34,6 +34,8 @@ pub struct Headless {
     pub prompt: Vec<String>,
     /// Flags by which a person chooses the permissions. With none of them, `args.skip_permissions` is added.
     pub permissions: Vec<String>,
+    /// The same holds in a loop with the interface, since Aye answers none of its permission dialogs.
+    pub skips_in_any_loop: bool,
     /// Arguments that stop a call at `{cost}` dollars.
     pub cap: Vec<String>,
     /// With none, its output is plain text and only its exit status tells of a failure.

@@ -78,3 +78,11 @@ pub fn named_pipe(path: &Path) -> io::Result<Stream> {
     }
     Stream::from_fd(private().read(true).write(true).open(path)?.into())
 }
+
+/// Gives `file` the owner and the permissions of the file that it is to replace.
+pub fn inherit_access(file: &File, from: &std::fs::Metadata) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    // Only root can give a file away.
+    let _ = std::os::unix::fs::fchown(file, Some(from.uid()), Some(from.gid()));
+    file.set_permissions(from.permissions())
+}

@@ -22,6 +22,25 @@ pub fn shield(command: &mut Command) -> &mut Command {
     command.process_group(0)
 }
 
+/// Gives `command` a session of its own. It cannot ask at the terminal then, and on Linux it ends with the
+/// thread that started it.
+pub fn isolate(command: &mut Command) -> &mut Command {
+    let leave = || {
+        #[cfg(target_os = "linux")]
+        process::set_parent_process_death_signal(Some(process::Signal::KILL))?;
+        leave_terminal()
+    };
+    // SAFETY: the closure makes only system calls that are safe between fork and exec.
+    unsafe { command.pre_exec(leave) }
+}
+
+/// Kills what is left of the process group that `leader` began.
+pub fn end_group(leader: u32) {
+    if let Some(leader) = i32::try_from(leader).ok().and_then(process::Pid::from_raw) {
+        let _ = process::kill_process_group(leader, process::Signal::KILL);
+    }
+}
+
 /// For a process that `spawn_holder` started, and that is no holder.
 pub fn leave_terminal() -> io::Result<()> {
     Ok(process::setsid().map(drop)?)

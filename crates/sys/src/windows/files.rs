@@ -42,3 +42,7 @@ pub fn open_and_probe(path: &Path) -> io::Result<(File, bool)> {
 pub fn named_pipe(_: &Path) -> io::Result<Stream> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+pub fn inherit_access(file: &File, from: &std::fs::Metadata) -> io::Result<()> {
+    file.set_permissions(from.permissions())
+}

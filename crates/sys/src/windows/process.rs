@@ -23,6 +23,13 @@ pub fn shield(command: &mut Command) -> &mut Command {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP)
 }
 
+pub fn isolate(command: &mut Command) -> &mut Command {
+    shield(command)
+}
+
+/// Windows cannot end a process group.
+pub fn end_group(_leader: u32) {}
+
 /// `spawn_holder` has seen to it.
 pub fn leave_terminal() -> io::Result<()> {
     Ok(())

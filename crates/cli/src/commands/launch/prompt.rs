@@ -42,7 +42,7 @@ fn too_long() -> Failure {
 }
 
 /// Whether stdin has text, or its end, within `wait`.
-fn stdin_is_ready(wait: Duration) -> bool {
+pub fn stdin_is_ready(wait: Duration) -> bool {
     let (arrived, first_byte) = mpsc::channel();
     thread::spawn(move || arrived.send(io::stdin().lock().fill_buf().is_ok()));
     first_byte.recv_timeout(wait).is_ok()

@@ -1,0 +1,128 @@
+//! Where the agent's files are.
+//!
+//! What it writes as it works is under `code/`, which a sandbox leaves open. What it obeys is outside that.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use aye_session::project;
+use aye_store::Home;
+use aye_sys::files;
+
+const MAX_TEXT: u64 = 1 << 20;
+pub const MANAGED: &str = "/etc/aye";
+
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub home: PathBuf,
+    pub cwd: PathBuf,
+    /// The root of the repository, or else `cwd`.
+    pub root: PathBuf,
+    /// This project's sessions, memory, plans and checkpoints.
+    pub state: PathBuf,
+}
+
+impl Places {
+    pub fn new(home: &Home, cwd: &Path) -> Self {
+        let cwd = aye_session::ground::real(cwd);
+        let root = project::folders(&cwd).last().unwrap_or(&cwd).to_owned();
+        let hash = crate::digest(root.as_os_str().as_encoded_bytes());
+        Self {
+            home: home.path().into(),
+            state: home.path().join("code/projects").join(&hash[..12]),
+            cwd,
+            root,
+        }
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.home.join("code.toml")
+    }
+
+    pub fn sessions(&self) -> PathBuf {
+        self.state.join("sessions")
+    }
+
+    /// The project's, and then the person's.
+    pub fn memories(&self) -> [PathBuf; 2] {
+        [self.state.join("memory"), self.home.join("code/memory")]
+    }
+
+    pub fn skills(&self) -> PathBuf {
+        self.home.join("skills")
+    }
+
+    pub fn usage(&self) -> PathBuf {
+        self.home.join("code/usage.jsonl")
+    }
+
+    pub fn prompt_history(&self) -> PathBuf {
+        self.home.join("code/history.jsonl")
+    }
+
+    /// `path` as a model or a person gives it, with its links resolved.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        aye_session::ground::real(&self.named(path))
+    }
+
+    /// The same with its links as they are.
+    pub fn named(&self, path: &str) -> PathBuf {
+        let in_home = path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let in_home =
+            in_home.zip(std::env::home_dir()).map(|(rest, home)| home.join(rest.trim_start_matches('/')));
+        in_home.unwrap_or_else(|| self.cwd.join(path))
+    }
+
+    pub fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.cwd).unwrap_or(path).display().to_string()
+    }
+
+    /// A repository could otherwise link a note or a skill to one of the person's secrets.
+    pub fn leaves_the_project(&self, path: &Path) -> bool {
+        let is_own = path.starts_with(&self.home) || !path.starts_with(&self.root);
+        !is_own && path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root))
+    }
+}
+
+/// A text that a person wrote. `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>, String> {
+    let mut text = String::new();
+    let read = files::private()
+        .read(true)
+        .open(path)
+        .and_then(|file| file.take(MAX_TEXT + 1).read_to_string(&mut text));
+    match read {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(format!("{} is not UTF-8; save it as that", path.display()))
+        }
+        Err(error) => Err(format!("cannot read {}: {error}", path.display())),
+        Ok(size) if size as u64 > MAX_TEXT => Err(format!("{} is over the limit of 1 MiB", path.display())),
+        Ok(_) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
+    }
+}
+
+/// In the order of their names. A folder that cannot be read has none.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn is_named(path: &Path, name: &str) -> bool {
+    path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
+}
+
+pub fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
+}
+
+/// Adds a line to a file that other processes add to as well.
+pub fn append_line(path: &Path, line: &serde_json::Value) -> io::Result<()> {
+    files::create_private_folder(path.parent().unwrap_or(path))?;
+    // The break before it keeps a torn line from taking this one along.
+    io::Write::write_all(&mut files::append(path)?, format!("\n{line}").as_bytes())
+}

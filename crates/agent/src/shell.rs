@@ -1,0 +1,214 @@
+//! Runs commands, keeps the background ones, and leaves no process behind.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use aye_session::environment::AGENT_VARIABLE;
+use aye_store::Confinement;
+use aye_sys::{process, sandbox, tree};
+use tokio::sync::oneshot;
+
+use crate::keys::{Keys, variable};
+use crate::tools::output::Output;
+
+const RUN_VARIABLE: &str = "AYE_CODE_RUN";
+const JOB_VARIABLE: &str = "AYE_CODE_JOB";
+/// A process that a command leaves running may hold its pipe open.
+const LAST_OUTPUT: Duration = Duration::from_millis(100);
+const MAX_JOBS: usize = 32;
+const QUIET: [(&str, &str); 6] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+];
+
+/// An agent that a command has started is an agent in its own right.
+fn end_marked(marker: &str) {
+    let own = variable(AGENT_VARIABLE);
+    // One may fork between the look and the kill.
+    for _ in 0..3 {
+        let mut left = tree::marked(marker, &[]);
+        left.retain(|pid| tree::variable(*pid, AGENT_VARIABLE).is_none_or(|agent| Some(agent) == own));
+        if left.is_empty() {
+            return;
+        }
+        tree::end(&left, true);
+    }
+}
+
+/// Dropping one that still runs kills its whole tree.
+pub struct Job {
+    pub number: u32,
+    pub line: String,
+    child: tokio::process::Child,
+    marker: String,
+    output: Arc<Mutex<Output>>,
+    closed: Option<oneshot::Receiver<()>>,
+    is_announced: bool,
+}
+
+impl Job {
+    pub fn output(&self) -> MutexGuard<'_, Output> {
+        self.output.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `None` while it runs.
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        let status = self.child.wait().await?;
+        if let Some(closed) = &mut self.closed {
+            // It is quiet once nothing has come for that long, and a chatty leftover gets a second.
+            for _ in 0..10 {
+                let before = self.output.lock().map_or(0, |it| it.size());
+                if tokio::time::timeout(LAST_OUTPUT, &mut *closed).await.is_ok()
+                    || self.output.lock().map_or(0, |it| it.size()) == before
+                {
+                    break;
+                }
+            }
+        }
+        self.closed = None;
+        Ok(status)
+    }
+
+    pub fn kill(&mut self) {
+        end_marked(&self.marker);
+        self.child.id().into_iter().for_each(process::end_group);
+        let _ = self.child.start_kill();
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if self.status().is_none() {
+            self.kill();
+        }
+    }
+}
+
+pub struct Shell {
+    cwd: PathBuf,
+    run: String,
+    started: Cell<u32>,
+    /// For long output. It goes with the agent.
+    folder: OnceCell<tempfile::TempDir>,
+    pub jobs: RefCell<BTreeMap<u32, Job>>,
+    /// The output of the command that is waited for.
+    pub foreground: RefCell<Option<Arc<Mutex<Output>>>>,
+}
+
+impl Shell {
+    pub fn new(cwd: PathBuf) -> Self {
+        let run = uuid::Uuid::new_v4().to_string();
+        Self {
+            cwd,
+            run,
+            started: 0.into(),
+            folder: OnceCell::new(),
+            jobs: RefCell::default(),
+            foreground: None.into(),
+        }
+    }
+
+    /// `room` is how many bytes of its output are shown at a time.
+    pub fn start(
+        &self,
+        line: &str,
+        confinement: Option<&Confinement>,
+        keys: &Keys,
+        room: usize,
+    ) -> io::Result<Job> {
+        if self.running() >= MAX_JOBS {
+            return Err(io::Error::other(format!("{MAX_JOBS} jobs run already; end one first")));
+        }
+        if self.folder.get().is_none() {
+            let _ = self.folder.set(tempfile::Builder::new().prefix("aye-code-").tempdir()?);
+        }
+        self.started.update(|count| count + 1);
+        let (number, (mut reader, writer)) = (self.started.get(), io::pipe()?);
+        let writable = confinement.map(|it| &it.writable[..]);
+        let mut command = match which::which("bash").or_else(|_| which::which("sh")) {
+            Ok(shell) => {
+                let mut command = sandbox::command(shell, writable);
+                command.args(["-c", line]);
+                command
+            }
+            Err(_) if writable.is_none() => process::shell(line),
+            Err(_) => return Err(io::Error::other("neither bash nor sh is on the PATH")),
+        };
+        keys.withhold(&mut command);
+        command.envs(confinement.and_then(|it| it.temporary.as_ref()).map(|it| ("TMPDIR", it)));
+        let job = format!("{}-{number}", self.run);
+        process::isolate(&mut command)
+            .envs(QUIET)
+            .env(RUN_VARIABLE, &self.run)
+            .env(JOB_VARIABLE, &job)
+            .current_dir(&self.cwd);
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let child = tokio::process::Command::from(command).spawn()?;
+
+        let file =
+            self.folder.get().map(|it| it.path().join(format!("job-{number}.txt"))).unwrap_or_default();
+        let (output, (close, closed)) =
+            (Arc::new(Mutex::new(Output::new(room, file, keys.clone()))), oneshot::channel());
+        let sink = output.clone();
+        std::thread::Builder::new().spawn(move || {
+            let mut buffer = vec![0; 64 << 10];
+            while let Ok(count @ 1..) = reader.read(&mut buffer) {
+                sink.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..count]);
+            }
+            close.send(())
+        })?;
+        self.foreground.replace(Some(output.clone()));
+        Ok(Job {
+            number,
+            line: line.into(),
+            child,
+            marker: format!("{JOB_VARIABLE}={job}"),
+            output,
+            closed: Some(closed),
+            is_announced: false,
+        })
+    }
+
+    pub fn running(&self) -> usize {
+        self.jobs.borrow_mut().values_mut().filter_map(|job| job.status().is_none().then_some(())).count()
+    }
+
+    /// One line for each background job that has ended since the last call.
+    pub fn take_news(&self) -> Vec<String> {
+        let news = |job: &mut Job| {
+            let status = job.status().filter(|_| !job.is_announced)?;
+            job.is_announced = true;
+            Some(format!(
+                "Job {} ({}) has ended, with {status}.",
+                job.number,
+                aye_proto::text::beginning(&job.line, 80)
+            ))
+        };
+        self.jobs.borrow_mut().values_mut().filter_map(news).collect()
+    }
+
+    pub fn take_interrupted(&self) -> Option<String> {
+        Some(self.foreground.take()?.lock().ok()?.take()).filter(|it| !it.is_empty())
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        if self.started.get() > 0 {
+            end_marked(&format!("{RUN_VARIABLE}={}", self.run));
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! `ay code trust` and `ay code consent`
+
+use aye_agent::config::Shipped;
+use aye_agent::consents::{Consents, DARIO_WARNING};
+use aye_agent::places::Places;
+use aye_proto::text::printable;
+use aye_session::identity::Caller;
+use aye_store::Home;
+
+use crate::failure::Failure;
+use crate::ui;
+
+pub fn only_a_person(what: &str, home: &Home) -> Result<(), Failure> {
+    match Caller::of_this_process(home) {
+        Caller::Person => Ok(()),
+        _ => Err(Failure::new(format!("only a person can {what}, and this command runs inside an agent"))
+            .with_hint("Ask your user to run it.")),
+    }
+}
+
+pub fn trust(places: &Places, revokes: bool, home: &Home) -> Result<(), Failure> {
+    if revokes {
+        return Ok(Consents::change(places, |it| it.project(places).trusted = None)?);
+    }
+    only_a_person("trust a repository", home)?;
+    let shipped = Shipped::load(places)?;
+    shipped.commands().iter().for_each(|line| ui::out(&printable(line)));
+    Consents::change(places, |it| it.project(places).trusted = Some(shipped.digest.clone()))?;
+    ui::note(match shipped.commands().is_empty() {
+        true => "this repository ships no hooks or servers",
+        false => "these now run, until their files change; `ay code trust --revoke` takes that back",
+    });
+    Ok(())
+}
+
+pub fn dario(places: &Places, revokes: bool, home: &Home) -> Result<(), Failure> {
+    if !revokes {
+        only_a_person("take this risk", home)?;
+        ui::note(DARIO_WARNING);
+        if !ui::confirm("Use your dario proxy all the same?") {
+            return Err(Failure::new("nothing was recorded"));
+        }
+    }
+    Ok(Consents::change(places, |it| it.dario = (!revokes).then(jiff::Timestamp::now))?)
+}
