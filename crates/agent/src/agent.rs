@@ -12,7 +12,7 @@ use aye_llm::{Client, Delta, Usage};
 use aye_proto::guard::Ground;
 use aye_store::{Confinement, Home};
 use serde_json::json;
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::watch;
 
 use crate::config::{Config, Server, Shipped};
 use crate::connect::{Choice, Connector};
@@ -114,7 +114,9 @@ pub struct Agent {
     pub(crate) shipped: Shipped,
     pub(crate) is_trusted: Cell<bool>,
     pub(crate) always: RefCell<Vec<String>>,
-    pub(crate) servers: OnceCell<Servers>,
+    servers: RefCell<Option<Rc<Servers>>>,
+    /// The tools have changed, which is worth a new start of the cache.
+    pub(crate) needs_setup: Cell<bool>,
     pub(crate) shell: Shell,
     pub(crate) holder: Holder,
     pub(crate) pages: fetch::Cache,
@@ -159,7 +161,8 @@ impl Agent {
             client: None.into(),
             is_trusted: (options.is_trusted || consents.trusts(&places, &shipped)).into(),
             always: consents.project(&places).always.clone().into(),
-            servers: OnceCell::new(),
+            servers: None.into(),
+            needs_setup: false.into(),
             shell: Shell::new(places.cwd.clone()),
             holder: Holder::new(options.holder.clone()),
             pages: Default::default(),
@@ -289,30 +292,34 @@ impl Agent {
 
     pub fn trust(&self) -> Result<(), Fault> {
         self.is_trusted.set(true);
+        self.servers.take();
+        self.needs_setup.set(!self.shipped.mcp.is_empty());
         Consents::change(&self.places, |it| {
             it.project(&self.places).trusted = Some(self.shipped.digest.clone())
         })
     }
 
-    pub(crate) async fn servers(&self) -> &Servers {
-        let connect = async || {
-            let mut all = self.config().mcp.clone();
-            all.extend(
-                self.shipped
-                    .mcp
-                    .clone()
-                    .into_iter()
-                    .filter(|_| self.is_trusted.get())
-                    .chain(self.options.servers.clone()),
-            );
-            let keys = self.keys.borrow().clone();
-            let servers = Servers::connect(all, &self.places.cwd, &keys).await;
-            self.note_once(servers.states().into_iter().filter_map(|it| {
+    pub(crate) async fn servers(&self) -> Rc<Servers> {
+        if let Some(servers) = self.servers.borrow().clone() {
+            return servers;
+        }
+        let mut all = self.config().mcp.clone();
+        all.extend(
+            self.shipped
+                .mcp
+                .clone()
+                .into_iter()
+                .filter(|_| self.is_trusted.get())
+                .chain(self.options.servers.clone()),
+        );
+        let keys = self.keys.borrow().clone();
+        let servers = Servers::connect(all, &self.places.cwd, &keys).await;
+        self.note_once(
+            servers.states().into_iter().filter_map(|it| {
                 Some(format!("the MCP server {} is left out: {}", it.name, it.tools.err()?))
-            }));
-            servers
-        };
-        self.servers.get_or_init(connect).await
+            }),
+        );
+        self.servers.borrow_mut().insert(Rc::new(servers)).clone()
     }
 
     pub async fn server_states(&self) -> Vec<ServerState> {
@@ -343,6 +350,11 @@ impl Agent {
 
     pub(crate) fn tell_status(&self) {
         self.tell(Event::Status(self.status()));
+    }
+
+    /// Rules for what NORMAL no longer asks about here.
+    pub fn always(&self) -> Vec<String> {
+        self.always.borrow().clone()
     }
 
     /// By this process.

@@ -48,7 +48,7 @@ impl Agent {
     pub(crate) async fn prepare(&self, client: &Client) -> Result<(), Fault> {
         let is_same =
             |it: &Setup| it.provider == client.target.provider.name && it.model == client.target.model.id;
-        if !self.session().history().setup().is_some_and(is_same) {
+        if self.needs_setup.take() || !self.session().history().setup().is_some_and(is_same) {
             self.log(Entry::Setup(self.setup(client).await))?;
         }
         // They are needed even if their tools are listed already.
@@ -78,6 +78,9 @@ impl Agent {
             .try_for_each(|text| self.remind(thread, text, None))?;
         let (attached, images) = self.mentioned(&prompt.text);
         prompt.images.extend(images);
+        if !prompt.images.is_empty() && !thread.client.target.model.sees {
+            self.note("this model cannot see, so it gets no image");
+        }
         let text = prompt.text.clone();
         self.log(Entry::Prompt(prompt))?;
         for (path, read) in attached {

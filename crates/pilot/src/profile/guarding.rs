@@ -107,4 +107,6 @@ pub struct Sandbox {
     /// confined CLI gets these arguments to do without it.
     pub args: Vec<String>,
     pub own_off: Off,
+    /// It puts its own commands into Aye's sandbox, unless that is turned off.
+    pub is_built_in: bool,
 }

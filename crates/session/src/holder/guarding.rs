@@ -94,7 +94,9 @@ impl Holder<'_> {
             Some(kept) => Some(kept),
             None => Some(confinement::plan(ground, profile, &launch.id, &self.home)?),
         };
-        let mut line = sight.describe(confinement.is_some());
+        let confines_itself =
+            profile.sandbox.is_built_in && wanted != Some(false) && sandbox::obstacle().is_none();
+        let mut line = sight.describe(confinement.is_some() || confines_itself);
         if let Some(records) = &mut self.records {
             if let Some(confinement) = &confinement {
                 files::create_private_folder(&confinement.nest)

@@ -1,5 +1,6 @@
 //! `ay code`: Aye's own agent.
 
+mod acp;
 mod args;
 mod consent;
 mod headless;
@@ -26,6 +27,10 @@ pub const ABOUT: &str = "Run Aye's own coding agent, on an API key or a local mo
 /// The command that its profile names. It runs in this process, whatever its options.
 pub const HERE: &str = "code-here";
 
+fn is_on_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
 fn parse(words: &[String]) -> Result<Args, clap::Error> {
     Args::try_parse_from(std::iter::once("ay code").chain(words.iter().map(String::as_str)))
 }
@@ -34,9 +39,9 @@ fn parse(words: &[String]) -> Result<Args, clap::Error> {
 pub fn run(words: &[String]) -> Result<i32, Failure> {
     let flags = || words.iter().take_while(|it| *it != "--").map(|it| it.split('=').next().unwrap_or(it));
     let has = |names: &[&str]| flags().any(|it| names.contains(&it));
-    let is_on_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+
     match parse(words) {
-        Ok(args) if args.verb.is_some() || args.prompt.is_some() || args.acp || !is_on_terminal => {
+        Ok(args) if args.verb.is_some() || args.prompt.is_some() || args.acp || !is_on_terminal() => {
             return run_here(&args);
         }
         Ok(args) if args.output_format != args::Format::Text => return run_here(&args),
@@ -69,6 +74,15 @@ fn run_here(args: &Args) -> Result<i32, Failure> {
         Some(Verb::Skill(verb)) => skill::run(verb, places, home)?,
         Some(Verb::Trust { revoke }) => consent::trust(places, *revoke, home)?,
         Some(Verb::Consent { revoke, .. }) => consent::dario(places, *revoke, home)?,
+        None if args.acp => acp::run(args, home)?,
+        None if args.prompt.is_none() && args.output_format == args::Format::Text && is_on_terminal() => {
+            let (options, warning) = options::of(args, home, &cwd, true)?;
+            return Ok(aye_tui::run(
+                options,
+                warning,
+                (!args.words.is_empty()).then(|| args.words.join(" ").as_str().into()),
+            )?);
+        }
         None => return headless::run(args, home, &cwd),
     }
     Ok(0)

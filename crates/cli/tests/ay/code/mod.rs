@@ -1,16 +1,20 @@
 //! `ay code`, on a provider that refuses what the real ones do.
 
+mod acp;
 mod context;
 mod extensions;
 mod fleet;
+mod input;
+mod interface;
+mod managing;
 mod permissions;
 mod providers;
 mod sessions;
 mod tools;
 mod web;
 
-use aye_testkit::Lab;
 use aye_testkit::strict::{Step, Strict};
+use aye_testkit::{Lab, Terminal};
 use serde_json::{Value, json};
 
 use crate::AY;
@@ -50,6 +54,13 @@ impl Desk {
         let ran = self.run(&["--mode=auto"], steps);
         assert_eq!(ran.status, 0, "{} {:?}", ran.stderr, ran.results());
         ran.results()
+    }
+
+    /// The interface, at its input box.
+    fn open(&self, args: &[&str], columns: u16, rows: u16) -> Terminal {
+        let mut terminal = Terminal::run(self.lab.ay(&[&["code"], args].concat()), columns, rows);
+        at_rest(&mut terminal, "$");
+        terminal
     }
 
     fn configure(&self, text: &str) {
@@ -103,6 +114,24 @@ fn assert_each(results: &[String], parts: &[&str]) {
         results.len() == parts.len() && results.iter().zip(parts).all(|(text, part)| text.contains(part)),
         "{parts:#?} is not in {results:#?}"
     );
+}
+
+/// Waits until `text` shows, with the footer below it and no work under way.
+#[track_caller]
+fn at_rest(terminal: &mut Terminal, text: &str) {
+    terminal.until(text, |it| {
+        let (screen, is_spinner) = (it.text(), |c| ('\u{2801}'..='\u{28ff}').contains(&c));
+        let has_footer = screen.trim_end().rsplit('\n').next()?.contains("% ");
+        (screen.contains(text) && has_footer && !screen.contains(is_spinner) && !it.screen.is_mid_update())
+            .then_some(())
+    });
+}
+
+/// Pastes a line and sends it, and waits for `answer`.
+#[track_caller]
+fn ask(terminal: &mut Terminal, line: &str, answer: &str) {
+    terminal.send(format!("\x1b[200~{line}\x1b[201~\r"));
+    terminal.expect(answer);
 }
 
 fn node(lab: &Lab, script: &str) -> std::process::Command {

@@ -1,0 +1,27 @@
+//! The built-in agent's interface. What is finished flows into the terminal's own scrollback, and only the rows
+//! below that are ever drawn again.
+//!
+//! The agent runs on the `engine` thread, so no request or tool can hold up a key. Everything reaches the `app` as
+//! an `Input` on one queue, and at rest nothing wakes it.
+
+mod app;
+mod blocks;
+mod commands;
+pub mod composer;
+mod dialog;
+mod engine;
+mod files;
+pub mod frame;
+mod highlight;
+mod keys;
+pub mod markdown;
+mod outside;
+mod questions;
+mod recall;
+pub mod settling;
+mod terminal;
+pub mod text;
+mod theme;
+mod view;
+
+pub use app::run;
