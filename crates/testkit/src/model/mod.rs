@@ -4,6 +4,7 @@
 //!
 //! - `@say{text}` replies with text, and `@run{command}` calls the CLI's own shell tool.
 //! - `@rows{N}` replies with N numbered rows, which the prompt itself does not hold.
+//! - `@drip{}` streams a line every 10 ms, for a minute.
 //! - `@tool{Name json}` calls any tool that the CLI offers, and `@patch{text}` Codex's tool for edits.
 //! - `@fail{kind}` refuses the request, as for `credits`, `auth`, `overloaded`, `context` or `limit`.
 //! - `@fail{kind seconds}` refuses every request to the API that first meets it, for that long.
@@ -14,13 +15,15 @@ mod apis;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use aye_proto::text::one_line;
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use crate::script::directives;
@@ -28,6 +31,8 @@ use apis::Api;
 
 const SHELL_TOOLS: [&str; 6] =
     ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command"];
+
+const DRIP: &str = "A dripping line";
 
 /// One request of the main conversation, whichever API carried it.
 #[derive(Clone, Debug)]
@@ -39,6 +44,7 @@ pub struct Request {
     /// The whole request.
     pub body: String,
     pub is_refused: bool,
+pub at: Instant,
     newest: Vec<String>,
 }
 
@@ -173,12 +179,24 @@ async fn serve(State(log): State<Log>, method: Method, uri: Uri, body: Bytes) ->
         (
             AppendHeaders(api.quota(25, now() + 3600)),
             [(header::CONTENT_TYPE, "text/event-stream")],
-            api.stream(&body, &steps),
+            paced(api.stream(&body, &steps)),
         )
             .into_response()
     } else {
         json(StatusCode::OK, api.whole(&body, &steps))
     }
+}
+
+/// Repeats the event that carries a drip.
+fn paced(stream: String) -> Body {
+    let is_drip = |event: &&str| event.contains(DRIP) && event.contains("delta");
+    let Some(drip) = stream.split_inclusive("\n\n").find(is_drip) else { return stream.into() };
+    let (before, after) = stream.split_once(drip).unwrap();
+    let parts: Vec<String> = [before].into_iter().chain([drip; 6000]).chain([after]).map(Into::into).collect();
+    Body::from_stream(futures_util::stream::iter(parts).then(async |part| {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        std::io::Result::Ok(part)
+    }))
 }
 
 /// Between two replies, text that comes with a tool's result is the CLI's own note, unless it is a script.
@@ -194,6 +212,7 @@ fn newest_turn(items: &[Item]) -> Request {
         results: 0,
         body: String::new(),
         is_refused: false,
+at: Instant::now(),
         newest: Vec::new(),
     };
     for block in items.rsplit(|item| matches!(item, Item::Assistant)).filter(|block| !block.is_empty()) {
@@ -224,6 +243,7 @@ fn next_steps(script: &[(&str, &str)], mut answered: usize, shell: Option<&(Stri
             _ => {
                 let text = match *verb {
                     "say" => Some(argument.replace("\\n", "\n")),
+"drip" => Some(format!("{DRIP} with `code` and **bold** words\n")),
                     "rows" => Some(
                         (1..=argument.parse().unwrap())
                             .map(|row: u32| format!("row {row} of {argument}\n"))
