@@ -4,6 +4,7 @@ mod commands;
 mod failure;
 mod fleet;
 mod hubs;
+mod manual;
 mod names;
 mod relay;
 mod sighost;
@@ -21,9 +22,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::looping::Kind;
 use commands::{
-    answer, attach, audit, channel, code, crew, diff, doctor, events, explain, gate, guard, hook, launch,
-    link, looping, ls, mcp, prune, read, report, restart, resume, send, serve, set, skill, status, stop, top,
-    undo, wait, whoami,
+    answer, attach, audit, channel, code, config, crew, demo, diff, doctor, events, explain, gate, guard,
+    hook, import, launch, link, looping, ls, mcp, prune, read, report, restart, resume, send, serve, set,
+    setup, skill, status, stop, top, undo, update, wait, whoami,
 };
 use failure::Failure;
 
@@ -34,6 +35,7 @@ const USAGE: &str = "ay <CLI> [OPTIONS] [the CLI's own arguments] [-- PROMPT...]
        ay <COMMAND>";
 const AGENTS: &str = "\
 Start an agent:
+  ay demo                                  See it work, with no key
   ay claude                                Claude Code, with its dialogs answered
   ay codex --exit-on-idle=5s \"fix tests\"   Do the work, then exit
   ay claude -d --name api \"add a route\"    Start it detached
@@ -96,6 +98,11 @@ enum Command {
     Prune(prune::Args),
     Explain(explain::Args),
     Doctor(doctor::Args),
+    Config(config::Args),
+    Demo(demo::Args),
+    Setup(setup::Args),
+    Import(import::Args),
+    Update(update::Args),
     #[command(hide = true)]
     Hook(hook::Args),
     #[command(hide = true)]
@@ -150,6 +157,11 @@ impl Command {
             Self::Prune(args) => prune::run(&args, home),
             Self::Explain(args) => explain::run(&args, home),
             Self::Doctor(args) => doctor::run(&args, home),
+            Self::Config(args) => config::run(&args, home),
+            Self::Demo(args) => demo::run(&args),
+            Self::Setup(args) => setup::run(&args, home),
+            Self::Import(args) => import::run(&args, home),
+            Self::Update(args) => update::run(&args, home),
             Self::Hook(args) => Ok(hook::run(&args)),
             Self::Audit(args) => audit::run(&args, home),
             Self::Report(args) => report::run(&args, home),
@@ -173,10 +185,17 @@ fn run() -> Result<i32, Failure> {
     let program = words.next().unwrap_or_default();
     let program = words.next_if(|word| word == names::AS_AY).map_or(program, |_| "ay".into());
     let implied_cli = names::implied_cli(program.as_ref());
-    let words = words.map(|word| word.into_string()).collect::<Result<Vec<_>, _>>().map_err(|word| {
+    let mut words = words.map(|word| word.into_string()).collect::<Result<Vec<_>, _>>().map_err(|word| {
         Failure::usage(format!("the argument {word:?} is not UTF-8"))
             .with_hint("Convert it, for example with iconv.")
     })?;
+    let program = match words.first_mut() {
+        Some(first) if first == "--update" => {
+            *first = "update".into();
+            "ay".into()
+        }
+        _ => program,
+    };
     let is_command = |word: &str| {
         Command::has_subcommand(word) || ["help", "-h", "--help", "-V", "--version"].contains(&word)
     };

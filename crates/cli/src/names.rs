@@ -7,7 +7,7 @@ pub const AS_AY: &str = "--as-ay";
 
 /// The words that run this binary as `ay`.
 pub fn own_program() -> std::io::Result<Vec<PathBuf>> {
-    Ok(vec![std::env::current_exe()?, AS_AY.into()])
+    Ok(vec![aye_sys::own_program()?, AS_AY.into()])
 }
 
 /// The CLI that a name such as `claude-yes` or `cy` stands for.

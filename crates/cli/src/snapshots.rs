@@ -23,7 +23,7 @@ fn confine_like(agent: &Record, home: &Home) -> Result<(), Failure> {
             || Caller::of_this_process(home).is_confined()
     };
     let Some(confinement) = confinement.filter(|_| !is_inside()) else { return Ok(()) };
-    let mut again = sandbox::command(env::current_exe()?, Some(&confinement.writable));
+    let mut again = sandbox::command(aye_sys::own_program()?, Some(&confinement.writable));
     std::process::exit(process::replace_with(
         again.args(env::args_os().skip(1)).env(INSIDE, agent.id.as_str()),
     )?)

@@ -1,4 +1,4 @@
-//! Bounds on agents that start agents.
+//! Bounds on what a command may do from inside an agent.
 
 use aye_proto::AgentId;
 use aye_session::identity::Caller;
@@ -21,5 +21,13 @@ pub fn allow(settings: &Settings, home: &Home) -> Result<Option<AgentId>, Failur
         Some(_) => Err(Failure::new(format!("agents may start agents only {} deep", settings.max_depth))
             .with_hint("Do the work here, or add a task. A person can raise `max_depth` in the settings.")),
         None => Ok(Some(id)),
+    }
+}
+
+pub fn only_a_person(what: &str, home: &Home) -> Result<(), Failure> {
+    match Caller::of_this_process(home) {
+        Caller::Person => Ok(()),
+        _ => Err(Failure::new(format!("only a person can {what}, and this command runs inside an agent"))
+            .with_hint("Ask your user to run it.")),
     }
 }

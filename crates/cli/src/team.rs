@@ -133,7 +133,7 @@ impl<'a> Team<'a> {
     /// A command line about `task` that works from any folder.
     pub fn command(&self, verb: &str, task: &Task) -> String {
         let root = self.root.to_string_lossy();
-        let own = std::env::current_exe().ok().filter(|_| which::which("ay").is_err());
+        let own = aye_sys::own_program().ok().filter(|_| which::which("ay").is_err());
         let program = own.as_ref().map_or("ay".into(), |path| path.to_string_lossy());
         let [program, root] = [&program, &root].map(|word| shlex::try_quote(word).unwrap_or_default());
         format!("{program} {verb} {} --root {root}", task.id)

@@ -51,7 +51,7 @@ pub fn install(
     let text = |path: &Path| {
         path.to_str().map(str::to_owned).ok_or_else(|| io::Error::other("a path is not Unicode"))
     };
-    let mut argv = vec![text(&std::env::current_exe()?)?, "hook".into(), text(&agent.socket())?];
+    let mut argv = vec![text(&aye_sys::own_program()?)?, "hook".into(), text(&agent.socket())?];
     if !theirs.is_empty() {
         argv.extend([format!("--then={}", serde_json::to_string(&theirs)?)]);
     }

@@ -26,7 +26,7 @@ pub fn program(command: &str) -> Result<Vec<String>, ProgramError> {
         .ok_or_else(|| ProgramError::Unbalanced(command.into()))?;
     let mut words = words.iter().map(|word| expand(word)).collect::<Result<Vec<_>, _>>()?;
     if words[0] == OWN_PROGRAM {
-        let own = std::env::current_exe().map_err(|_| ProgramError::Missing("ay".into()))?;
+        let own = aye_sys::own_program().map_err(|_| ProgramError::Missing("ay".into()))?;
         words[0] = own.to_string_lossy().into_owned();
     }
     words[0] = which::which(&words[0])

@@ -120,6 +120,74 @@ impl Settings {
         settings.with_variables(|name| std::env::var(name).ok())
     }
 
+    /// Each key with its value, and whether it has a variable.
+    pub fn shown(&self) -> Vec<(&'static str, toml::Value, bool)> {
+        let time = |it: &Duration| toml::Value::from(duration::show(*it));
+        let maybe = |it: &Option<String>| toml::Value::from(it.as_deref().unwrap_or_default());
+        // Naming each field makes a new one fail here.
+        let Self {
+            version: _,
+            cli,
+            bg_wait,
+            detached_idle,
+            dangerous_wait,
+            guard,
+            guard_wait,
+            rules,
+            sandbox,
+            allow_write,
+            snapshots,
+            pause_key,
+            max_wait,
+            hard_timeout,
+            theme,
+            proxy,
+            server,
+            sighost,
+            direct,
+            ice_servers,
+            hooks,
+            restart,
+            max_depth,
+            worktree_copy,
+            notify_terminal,
+            notify_desktop,
+            notify_command,
+        } = self;
+        let pause_key = pause_key
+            .map_or("none".into(), |it| format!("ctrl-{}", char::from(it | 0x40).to_ascii_lowercase()));
+        vec![
+            ("cli", cli.as_str().into(), true),
+            ("bg_wait", time(bg_wait), true),
+            ("max_wait", time(max_wait), true),
+            ("hard_timeout", time(hard_timeout), true),
+            ("detached_idle", time(detached_idle), true),
+            ("dangerous_wait", time(dangerous_wait), true),
+            ("theme", theme.as_str().into(), true),
+            ("pause_key", pause_key.into(), true),
+            ("hooks", (*hooks).into(), true),
+            ("restart", (*restart).into(), true),
+            ("guard", (*guard).into(), true),
+            ("guard_wait", time(guard_wait), true),
+            ("rules.allow", rules.allow.clone().into(), false),
+            ("rules.ask", rules.ask.clone().into(), false),
+            ("rules.deny", rules.deny.clone().into(), false),
+            ("sandbox", sandbox.map_or("if the guard needs it".into(), Into::into), true),
+            ("allow_write", allow_write.clone().into(), false),
+            ("snapshots", (*snapshots).into(), true),
+            ("max_depth", (*max_depth as i64).into(), false),
+            ("worktree_copy", worktree_copy.clone().into(), true),
+            ("notify_terminal", (*notify_terminal).into(), true),
+            ("notify_desktop", (*notify_desktop).into(), true),
+            ("notify_command", maybe(notify_command), true),
+            ("proxy", maybe(proxy), true),
+            ("server", maybe(server), true),
+            ("sighost", maybe(sighost), true),
+            ("direct", (*direct).into(), true),
+            ("ice_servers", ice_servers.clone().into(), true),
+        ]
+    }
+
     /// What holds unless a flag says otherwise.
     pub fn policy(&self) -> Policy {
         let Self { bg_wait, detached_idle, dangerous_wait, guard, snapshots, pause_key, restart, .. } = *self;

@@ -33,6 +33,14 @@ pub mod door;
 
 pub mod tree;
 
+/// This program's file, under its real name. After an update it is the new one.
+pub fn own_program() -> std::io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    // Linux marks the path of a file that was replaced.
+    let path = path.to_str().and_then(|it| it.strip_suffix(" (deleted)")).map_or(path.clone(), Into::into);
+    if path.is_symlink() { path.canonicalize() } else { Ok(path) }
+}
+
 /// A program to run, and how its environment differs from this process's.
 #[derive(Clone, Debug, Default)]
 pub struct Program {

@@ -2,6 +2,7 @@
 //!
 //! The caller, the time and who is alive are arguments. The journal belongs to `store`.
 
+mod adopting;
 mod board;
 pub mod checklist;
 pub mod crew;
@@ -12,6 +13,7 @@ mod ownership;
 mod refusal;
 mod task;
 
+pub use adopting::Foreign;
 pub use board::{Board, Turn};
 pub use editing::{Draft, Edit};
 pub use gates::Proof;

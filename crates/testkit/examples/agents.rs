@@ -22,7 +22,12 @@ struct Agent {
 const AGENTS: [Agent; 4] = [
     Agent { name: "code", program: &["ay", "code"], headless: &["--mode=auto", "-p"], sign: "❯" },
     Agent { name: "claude", program: &["claude"], headless: &["--allowedTools=Bash", "-p"], sign: "❯" },
-    Agent { name: "codex", program: &["codex"], headless: &["exec", "--sandbox=danger-full-access"], sign: "›" },
+    Agent {
+        name: "codex",
+        program: &["codex"],
+        headless: &["exec", "--sandbox=danger-full-access"],
+        sign: "›",
+    },
     Agent { name: "pi", program: &["pi"], headless: &["-p"], sign: "───" },
 ];
 
@@ -43,15 +48,26 @@ fn command(lab: &Lab, agent: &Agent, args: &[&str]) -> std::process::Command {
 
 /// A field of a file in /proc, summed over the lab's processes but for the shell that waits.
 fn mebibytes(lab: &Lab, file: &str, field: &str) -> f64 {
-    let read = |pid: u32, file: &str| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    let own = lab.processes().into_iter().filter(|pid| !["bash", "sh", "sleep"].contains(&read(*pid, "comm").trim()));
+    let read =
+        |pid: u32, file: &str| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let own = lab
+        .processes()
+        .into_iter()
+        .filter(|pid| !["bash", "sh", "sleep"].contains(&read(*pid, "comm").trim()));
     let size = |pid| read(pid, file).split_once(field)?.1.split_whitespace().next()?.parse::<f64>().ok();
     own.filter_map(size).sum::<f64>() / 1024.0
 }
 
 fn cpu_ms(lab: &Lab) -> f64 {
-    let threads = lab.processes().into_iter().flat_map(|pid| std::fs::read_dir(format!("/proc/{pid}/task"))).flatten().flatten();
-    let time = |it: std::fs::DirEntry| std::fs::read_to_string(it.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok();
+    let threads = lab
+        .processes()
+        .into_iter()
+        .flat_map(|pid| std::fs::read_dir(format!("/proc/{pid}/task")))
+        .flatten()
+        .flatten();
+    let time = |it: std::fs::DirEntry| {
+        std::fs::read_to_string(it.path().join("schedstat")).ok()?.split(' ').next()?.parse::<f64>().ok()
+    };
     threads.filter_map(time).sum::<f64>() / 1e6
 }
 
@@ -143,14 +159,17 @@ fn interactive(lab: &Lab, agent: &Agent) -> [f64; 5] {
 
 fn long_conversation(lab: &Lab) {
     lab.ok(&["code", "-p", "@rows{3}"]);
-    let project = std::fs::read_dir(lab.path("home/.aye/code/projects")).unwrap().next().unwrap().unwrap().path();
+    let project =
+        std::fs::read_dir(lab.path("home/.aye/code/projects")).unwrap().next().unwrap().unwrap().path();
     let path = std::fs::read_dir(project.join("sessions")).unwrap().next().unwrap().unwrap().path();
-    let lines: Vec<Value> = std::fs::read_to_string(&path).unwrap().lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    let lines: Vec<Value> =
+        std::fs::read_to_string(&path).unwrap().lines().map(|it| serde_json::from_str(it).unwrap()).collect();
     let turn = lines.iter().filter(|it| it["type"] == "prompt" || it["type"] == "reply");
-    let numbered = lines.iter().chain(turn.cycle().take(4998)).cloned().enumerate().map(|(number, mut line)| {
-        line["number"] = number.into();
-        format!("{line}\n")
-    });
+    let numbered =
+        lines.iter().chain(turn.cycle().take(4998)).cloned().enumerate().map(|(number, mut line)| {
+            line["number"] = number.into();
+            format!("{line}\n")
+        });
     std::fs::write(path, numbered.collect::<String>()).unwrap();
     let (mut terminal, ready) = open(lab, &AGENTS[0], &["--continue"]);
     let [median, tail] = echo_while_streaming(&mut terminal);
@@ -159,7 +178,8 @@ fn long_conversation(lab: &Lab) {
 }
 
 fn many_files(lab: &Lab) {
-    let name = |number: usize| format!("src/part{}/module{}/widget{number}.rs", number / 1000, number / 50 % 20);
+    let name =
+        |number: usize| format!("src/part{}/module{}/widget{number}.rs", number / 1000, number / 50 % 20);
     (0..100_000).for_each(|it| lab.write(&format!("project/{}", name(it)), ""));
     let mut terminal = open(lab, &AGENTS[0], &[]).0;
     let cold = timed(&mut terminal, "\x15@widget99999", &name(99_999));
@@ -171,7 +191,11 @@ fn many_files(lab: &Lab) {
         timed(&mut terminal, &(number % 10).to_string(), &name(number))
     };
     let times: Vec<f64> = (10_007..100_000).step_by(3001).map(search).collect();
-    println!("@ over 100,000 files: {:.0} ms, at worst {:.0} ms; right after the start {cold:.0} ms", share(times.clone(), 0.5), share(times, 1.0));
+    println!(
+        "@ over 100,000 files: {:.0} ms, at worst {:.0} ms; right after the start {cold:.0} ms",
+        share(times.clone(), 0.5),
+        share(times, 1.0)
+    );
     close(lab, terminal);
 }
 

@@ -189,7 +189,7 @@ pub fn ensure(links: &str, home: &Home) -> Result<(), Failure> {
 
 /// Gives the link's first word on how it fares.
 fn start(link: &Link, home: &Home, patience: Duration) -> Result<String, Failure> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(aye_sys::own_program()?);
     command
         .args([AS_AY, "link", "--behind"])
         .stdin(Stdio::piped())

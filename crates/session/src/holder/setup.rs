@@ -137,7 +137,7 @@ impl<'a> Holder<'a> {
                 profile,
                 launch,
                 hooks: None,
-                own_program: std::env::current_exe()?,
+                own_program: aye_sys::own_program()?,
                 on_terminal: terminal.is_some(),
                 confinement: None,
             },

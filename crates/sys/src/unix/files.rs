@@ -86,3 +86,12 @@ pub fn inherit_access(file: &File, from: &std::fs::Metadata) -> io::Result<()> {
     let _ = std::os::unix::fs::fchown(file, Some(from.uid()), Some(from.gid()));
     file.set_permissions(from.permissions())
 }
+
+pub fn link_program(program: &Path, name: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(program, name)
+}
+
+/// Processes that run the old one go on with it.
+pub fn replace_program(new: &Path, old: &Path) -> io::Result<()> {
+    std::fs::rename(new, old)
+}

@@ -46,3 +46,17 @@ pub fn named_pipe(_: &Path) -> io::Result<Stream> {
 pub fn inherit_access(file: &File, from: &std::fs::Metadata) -> io::Result<()> {
     file.set_permissions(from.permissions())
 }
+
+/// A symbolic link needs Developer Mode. A hard one stays with the old file after an update.
+pub fn link_program(program: &Path, name: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(program, name).or_else(|_| std::fs::hard_link(program, name))
+}
+
+/// A program that runs cannot be replaced, only moved aside.
+pub fn replace_program(new: &Path, old: &Path) -> io::Result<()> {
+    let asides = (0..100).map(|number| old.with_extension(format!("old{number}")));
+    let mut free = asides.filter(|it| !it.exists() || std::fs::remove_file(it).is_ok());
+    let aside = free.next().ok_or_else(|| io::Error::other("too many older versions still run"))?;
+    std::fs::rename(old, &aside)?;
+    std::fs::rename(new, old).inspect_err(|_| drop(std::fs::rename(&aside, old)))
+}

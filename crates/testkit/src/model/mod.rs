@@ -44,7 +44,7 @@ pub struct Request {
     /// The whole request.
     pub body: String,
     pub is_refused: bool,
-pub at: Instant,
+    pub at: Instant,
     newest: Vec<String>,
 }
 
@@ -192,7 +192,8 @@ fn paced(stream: String) -> Body {
     let is_drip = |event: &&str| event.contains(DRIP) && event.contains("delta");
     let Some(drip) = stream.split_inclusive("\n\n").find(is_drip) else { return stream.into() };
     let (before, after) = stream.split_once(drip).unwrap();
-    let parts: Vec<String> = [before].into_iter().chain([drip; 6000]).chain([after]).map(Into::into).collect();
+    let parts: Vec<String> =
+        [before].into_iter().chain([drip; 6000]).chain([after]).map(Into::into).collect();
     Body::from_stream(futures_util::stream::iter(parts).then(async |part| {
         tokio::time::sleep(Duration::from_millis(10)).await;
         std::io::Result::Ok(part)
@@ -212,7 +213,7 @@ fn newest_turn(items: &[Item]) -> Request {
         results: 0,
         body: String::new(),
         is_refused: false,
-at: Instant::now(),
+        at: Instant::now(),
         newest: Vec::new(),
     };
     for block in items.rsplit(|item| matches!(item, Item::Assistant)).filter(|block| !block.is_empty()) {
@@ -243,7 +244,7 @@ fn next_steps(script: &[(&str, &str)], mut answered: usize, shell: Option<&(Stri
             _ => {
                 let text = match *verb {
                     "say" => Some(argument.replace("\\n", "\n")),
-"drip" => Some(format!("{DRIP} with `code` and **bold** words\n")),
+                    "drip" => Some(format!("{DRIP} with `code` and **bold** words\n")),
                     "rows" => Some(
                         (1..=argument.parse().unwrap())
                             .map(|row: u32| format!("row {row} of {argument}\n"))

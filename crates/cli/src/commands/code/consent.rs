@@ -4,19 +4,12 @@ use aye_agent::config::Shipped;
 use aye_agent::consents::{Consents, DARIO_WARNING};
 use aye_agent::places::Places;
 use aye_proto::text::printable;
-use aye_session::identity::Caller;
+
 use aye_store::Home;
 
 use crate::failure::Failure;
+use crate::spawning::only_a_person;
 use crate::ui;
-
-pub fn only_a_person(what: &str, home: &Home) -> Result<(), Failure> {
-    match Caller::of_this_process(home) {
-        Caller::Person => Ok(()),
-        _ => Err(Failure::new(format!("only a person can {what}, and this command runs inside an agent"))
-            .with_hint("Ask your user to run it.")),
-    }
-}
 
 pub fn trust(places: &Places, revokes: bool, home: &Home) -> Result<(), Failure> {
     if revokes {

@@ -1,7 +1,7 @@
 //! `ay code`: Aye's own agent.
 
 mod acp;
-mod args;
+pub mod args;
 mod consent;
 mod headless;
 mod options;

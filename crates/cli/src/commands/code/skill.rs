@@ -10,8 +10,8 @@ use aye_proto::text::printable;
 use aye_store::Home;
 use serde_json::json;
 
-use super::consent::only_a_person;
 use crate::failure::Failure;
+use crate::spawning::only_a_person;
 use crate::{table, ui};
 
 #[derive(clap::Subcommand)]

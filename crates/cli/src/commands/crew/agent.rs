@@ -22,7 +22,7 @@ fn launch(
     options: &[String],
     prompt: &str,
 ) -> Result<String, Failure> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(aye_sys::own_program()?);
     let (cli, model) = seat.split_once(':').map_or((seat, None), |(cli, model)| (cli, Some(model)));
     let ((cost, tokens), orders) = (crew.spent(), &crew.orders);
     // These hold even if the crew's own process is killed.

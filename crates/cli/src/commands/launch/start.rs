@@ -149,7 +149,7 @@ fn origin(home: &Home) -> Result<Origin, Failure> {
     if let Some((agent, _)) = own_sandbox(home) {
         return fleet::with(home, &agent, "start an agent from", |remote| Ok(Origin::Parent(remote)));
     }
-    let mut hold = Command::new(std::env::current_exe()?);
+    let mut hold = Command::new(aye_sys::own_program()?);
     // A relative AYE_HOME would mean another folder there, and so would PWD.
     if std::env::var_os("AYE_HOME").is_some() {
         hold.env("AYE_HOME", home.path());

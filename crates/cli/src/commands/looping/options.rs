@@ -10,6 +10,7 @@ use clap::{CommandFactory, Parser, ValueEnum};
 
 use crate::commands::launch::options::Options as LaunchOptions;
 
+pub const SHARED_HEADING: &str = "As for any agent";
 pub const ABOUT_LOOP: &str =
     "Give an agent a task round after round, until a check passes or a budget is spent";
 pub const ABOUT_RESEARCH: &str = "Work on a brief in headless rounds, for 30 minutes unless told otherwise";
@@ -123,7 +124,7 @@ pub struct Options {
     #[arg(long, help_heading = "Limits", value_name = "WHO")]
     pub pay: Option<Pay>,
 
-    #[command(flatten, next_help_heading = "As for any agent")]
+    #[command(flatten, next_help_heading = SHARED_HEADING)]
     pub launch: LaunchOptions,
 }
 

@@ -27,7 +27,7 @@ struct Server {
 }
 
 pub fn run() -> Result<i32, Failure> {
-    let server = Server { program: std::env::current_exe()? };
+    let server = Server { program: aye_sys::own_program()? };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {

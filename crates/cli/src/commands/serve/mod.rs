@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use aye_hub::address::{Address, is_loopback};
 use aye_hub::server::{self, Server, StartError, Tls};
 use aye_hub::storage::{Kind, Storage, StorageError};
-use aye_session::identity::Caller;
+
 use aye_store::Home;
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
@@ -174,11 +174,8 @@ impl Options {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
-    if !matches!(args.verb, Some(Verb::Status { .. })) && Caller::of_this_process(home) != Caller::Person {
-        return Err(Failure::new(
-            "only a person can run or open the hub, and this command runs inside an agent",
-        )
-        .with_hint("Ask your user to run it."));
+    if !matches!(args.verb, Some(Verb::Status { .. })) {
+        crate::spawning::only_a_person("run or open the hub", home)?;
     }
     let address = || {
         let none =

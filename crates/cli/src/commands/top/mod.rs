@@ -78,7 +78,7 @@ pub fn run(home: &Home) -> Result<i32, Failure> {
                 Some(Intent::Attach(agent)) => {
                     drop(screen);
                     // Its reader of keys ends only with its process.
-                    Command::new(std::env::current_exe()?).args(["attach", agent.id.as_str()]).status()?;
+                    Command::new(aye_sys::own_program()?).args(["attach", agent.id.as_str()]).status()?;
                     screen = FullScreen::enter()?;
                 }
                 Some(Intent::Act(agent, act)) => carry_out(agent, act, home.clone(), tell.clone()),
