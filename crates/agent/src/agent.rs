@@ -213,6 +213,12 @@ impl Agent {
         Ok(())
     }
 
+    /// So that a mode which was chosen after the last request is the one that a resume finds.
+    pub fn record_mode(&self) -> Result<(), Fault> {
+        let (mode, recorded) = (self.controls.mode(), self.session().history().mode());
+        if recorded.is_some_and(|it| it != mode) { self.log(Entry::Mode { mode }) } else { Ok(()) }
+    }
+
     pub(crate) fn tell(&self, event: Event) {
         (self.tell)(event);
     }
