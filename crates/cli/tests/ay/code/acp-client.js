@@ -13,6 +13,7 @@ let onText = () => {};
 await client({ name: "test" })
   .onRequest(methods.client.session.requestPermission, ({ params: { toolCall, options } }) => {
     console.log("asked", toolCall.kind, toolCall.title);
+    for (const it of toolCall.content) console.log("shown", it.type, it.newText);
     const kind = toolCall.kind === "edit" ? "allow_once" : "reject_once";
     return { outcome: { outcome: "selected", optionId: options.find((it) => it.kind === kind).optionId } };
   })
@@ -32,11 +33,18 @@ await client({ name: "test" })
         .stopReason;
     };
     const endings = [await ask("one"), await ask("two")];
-    onText = () => {
-      onText = () => {};
-      editor.notify(agent.session.cancel, { sessionId });
-    };
-    endings.push(await ask("three"));
+    const speaking = new Promise((resolve) => {
+      onText = resolve;
+    });
+    const third = ask("three");
+    await speaking;
+    await editor.request(agent.session.load, { sessionId, ...place }).catch((it) => console.log(it.message));
+    // The next prompt comes before the turn has seen its interrupt.
+    child.stdin.cork();
+    editor.notify(agent.session.cancel, { sessionId });
+    const hasty = ask("at once");
+    setImmediate(() => child.stdin.uncork());
+    endings.push(await third, await hasty);
     await editor.request(agent.session.load, { sessionId, ...place });
     console.log("ended", ...endings, await ask("four"));
     console.log("replayed", ...replayed);

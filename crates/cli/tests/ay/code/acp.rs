@@ -11,6 +11,7 @@ fn a_client_on_the_sdk_allows_refuses_cancels_and_loads() {
         say("written"),
         bash("touch refused"),
         say("for ever").falling_silent(),
+        say("in haste"),
         say("loaded"),
     ]);
     let (status, stdout, stderr) = desk.lab.run(node(&desk.lab, "acp-client.js"));
@@ -20,7 +21,9 @@ fn a_client_on_the_sdk_allows_refuses_cancels_and_loads() {
         &[
             "asked edit Write allowed",
             "asked execute Bash touch refused",
-            "ended end_turn end_turn cancelled end_turn",
+            "ended end_turn end_turn cancelled end_turn end_turn",
+            "shown diff text",
+            "is in a turn",
             "replayed one two three",
             "said loaded",
         ],

@@ -37,6 +37,8 @@ struct Session {
     agent: Agent,
     /// Held for a turn.
     busy: Mutex<()>,
+    /// How often the editor has cancelled. That ends every prompt that came before it, begun or not.
+    cancels: Cell<u64>,
 }
 
 /// The questions that the editor has yet to answer.
@@ -91,7 +93,9 @@ impl Questions {
             .as_str()
             .filter(|_| outcome["outcome"] == "selected")
             .and_then(|it| it.parse::<usize>().ok());
-        let _ = index.and_then(|it| answers.get(it)).map(|it| reply.send(it.clone()));
+        if let Some(answer) = index.and_then(|it| answers.get(it)) {
+            let _ = reply.send(answer.clone());
+        }
     }
 }
 
@@ -102,9 +106,17 @@ struct Server<'a> {
     questions: Rc<Questions>,
 }
 
-async fn prompt(session: Rc<Session>, blocks: Value) -> Result<Value, Refusal> {
+/// `cancels` is the session's count when the prompt came.
+async fn prompt(session: Rc<Session>, blocks: Value, cancels: u64) -> Result<Value, Refusal> {
     let _alone = session.busy.lock().await;
+    let is_cancelled = || session.cancels.get() != cancels;
+    if is_cancelled() {
+        return Ok(json!({"stopReason": "cancelled"}));
+    }
+    // Any sooner, it would take back the interrupt of the turn before.
+    session.agent.controls.resume();
     let reason = match session.agent.turn(shapes::prompt(&blocks)).await.ending {
+        _ if is_cancelled() => "cancelled",
         Ending::Done | Ending::Refused(_) => "end_turn",
         Ending::Interrupted => "cancelled",
         Ending::OutOfTurns(_) => "max_turn_requests",
@@ -148,7 +160,8 @@ impl Server<'_> {
             &session,
             &json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}),
         );
-        self.sessions.insert(session, Rc::new(Session { agent, busy: Mutex::default() }));
+        self.sessions
+            .insert(session, Rc::new(Session { agent, busy: Mutex::default(), cancels: Cell::new(0) }));
         Ok(())
     }
 
@@ -161,8 +174,12 @@ impl Server<'_> {
             "initialize" => respond(id, Ok(shapes::capabilities())),
             "session/new" => self.open(id, params, None)?,
             "session/load" if !named.is_empty() => {
-                // Its log is locked for as long as it is open here.
-                drop((session, self.sessions.remove(named)));
+                // Its log is locked for as long as it is open here, and each prompt holds it open.
+                drop(session);
+                if self.sessions.get(named).is_some_and(|it| Rc::strong_count(it) > 1) {
+                    return Err((FAILED, "that session is in a turn; cancel it first".into()));
+                }
+                self.sessions.remove(named);
                 self.open(id, params, Some(named))?;
             }
             "session/set_mode" => {
@@ -171,11 +188,15 @@ impl Server<'_> {
                 session?.agent.controls.set_mode(mode);
                 respond(id, Ok(json!({})));
             }
-            "session/cancel" => session?.agent.controls.interrupt(),
+            "session/cancel" => {
+                let session = session?;
+                session.cancels.update(|it| it + 1);
+                session.agent.controls.interrupt();
+            }
             "session/prompt" => {
                 let (session, id, blocks) = (session?, id.clone(), params["prompt"].clone());
-                session.agent.controls.resume();
-                tokio::task::spawn_local(async move { respond(&id, prompt(session, blocks).await) });
+                let cancels = session.cancels.get();
+                tokio::task::spawn_local(async move { respond(&id, prompt(session, blocks, cancels).await) });
             }
             _ => return Err((NO_METHOD, format!("Aye has no method {method}"))),
         }
@@ -206,9 +227,9 @@ pub fn run(args: &Args, home: &Home) -> Result<(), Failure> {
     tokio::task::LocalSet::new().block_on(&runtime, async move {
         while let Some(Some(line)) = messages.recv().await {
             let Ok(message) = serde_json::from_slice::<Value>(&line) else {
-                (!line.trim_ascii().is_empty()).then(|| {
-                    respond(&Value::Null, Err((NO_JSON, "that is no JSON, or is over 32 MiB".into())))
-                });
+                if !line.trim_ascii().is_empty() {
+                    respond(&Value::Null, Err((NO_JSON, "that is no JSON, or is over 32 MiB".into())));
+                }
                 continue;
             };
             match message["method"]

@@ -86,6 +86,23 @@ fn fenced(language: &str, text: &str) -> Value {
     words(&format!("{fence}{language}\n{text}\n{fence}"))
 }
 
+/// Each hunk in the shape that an editor draws as a diff of its own.
+fn hunks(diff: &str, path: &Path) -> Vec<Value> {
+    let hunk = |text: &str| {
+        let side = |own| {
+            text.split_inclusive('\n')
+                .skip(1)
+                .filter_map(|it| it.strip_prefix([' ', own]))
+                .collect::<String>()
+        };
+        let old = Some(side('-')).filter(|it| !it.is_empty());
+        json!({"type": "diff", "path": path.to_string_lossy(), "oldText": old, "newText": side('+')})
+    };
+    let starts: Vec<usize> =
+        format!("\n{diff}").match_indices("\n@@").map(|it| it.0).chain([diff.len()]).collect();
+    starts.windows(2).map(|it| hunk(&diff[it[0]..it[1]])).collect()
+}
+
 fn call(call: &CallView, cwd: &Path) -> Value {
     let kind = match call.name.as_str() {
         "Read" => "read",
@@ -145,14 +162,12 @@ pub fn question(question: Question, cwd: &Path) -> (Value, Vec<Answer>) {
     let once = |name: &str, answer| (name.to_owned(), "allow_once", answer);
     let (view, content, mut options): (_, Vec<Value>, Vec<_>) = match question {
         Question::Permission(it) => {
-            let content = it
-                .diff
-                .map(|it| fenced("diff", &it))
-                .into_iter()
-                .chain(it.warning.map(|it| words(&format!("Take care: {it}."))));
+            let mut content =
+                it.diff.map(|diff| hunks(&diff, &cwd.join(&it.call.subject))).unwrap_or_default();
+            content.extend(it.warning.map(|it| words(&format!("Take care: {it}."))));
             let always =
                 it.always.map(|rule| (format!("Always allow {rule}"), "allow_always", Answer::Always));
-            (it.call, content.collect(), [once("Allow", Answer::Yes)].into_iter().chain(always).collect())
+            (it.call, content, [once("Allow", Answer::Yes)].into_iter().chain(always).collect())
         }
         Question::Plan { call, text, .. } => (
             call,
