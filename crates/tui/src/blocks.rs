@@ -7,10 +7,9 @@ use aye_agent::{CallView, Todo, TodoState};
 use aye_llm::Outcome;
 use aye_proto::text::beginning;
 
-use crate::highlight::highlight;
-use crate::markdown;
 use crate::text::{Row, blank, paragraph};
-use crate::theme::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
+use crate::theme::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, PROMPT, WARN};
+use crate::{diff, markdown};
 
 const OUTPUT_ROWS: usize = 4;
 const DIFF_ROWS: usize = 30;
@@ -64,43 +63,6 @@ pub fn heading(call: &CallView, dot: Style, width: usize, is_whole: bool) -> Vec
         .hung(width, &Row::of(dot, "● "))
 }
 
-/// A unified diff, with the numbers of its lines. `path` tells its language.
-pub fn diff(text: &str, path: &str, width: usize, indent: usize) -> Vec<Row> {
-    let (mut rows, mut numbers, language) = (Vec::new(), [1, 1], path.rsplit('.').next().unwrap_or_default());
-    let starts = |line: &str| {
-        Some([
-            line.split(['-', ',', ' ']).nth(2)?.parse::<usize>().ok()?,
-            line.split('+').nth(1)?.split([',', ' ']).next()?.parse().ok()?,
-        ])
-    };
-    let digits =
-        (text.lines().filter(|it| it.starts_with("@@")).filter_map(starts).flatten().max().unwrap_or(0)
-            + text.lines().count())
-        .to_string()
-        .len();
-    for line in text.split_terminator('\n') {
-        let (sign, code) = line.split_at_checked(1).unwrap_or((" ", line));
-        let (style, side, row) = match sign {
-            "@" => {
-                numbers = starts(line).unwrap_or(numbers);
-                rows.extend((!rows.is_empty()).then(|| blank(indent + digits - 1).and(DIM, "⋮")));
-                continue;
-            }
-            "-" => (BAD, 0, Row::of(BAD, code)),
-            "+" => (GOOD, 1, Row::of(GOOD, code)),
-            " " => (DIM, 1, highlight(language, code)),
-            _ => (DIM, 1, Row::of(DIM, line)),
-        };
-        let gutter = blank(indent).and(
-            style,
-            &format!("{:>digits$} {} ", numbers[side], if "+-".contains(sign) { sign } else { " " }),
-        );
-        rows.extend(row.wrapped(width, &gutter, &blank(gutter.width()), true));
-        numbers = [numbers[0] + usize::from(sign != "+"), numbers[1] + usize::from(sign != "-")];
-    }
-    rows
-}
-
 pub fn todos(todos: &[Todo], width: usize) -> Vec<Row> {
     let row = |todo: &Todo| match todo.status {
         TodoState::Completed => Row::of(GOOD, "✓ ").and(DIM.strikethrough(), &todo.content),
@@ -114,6 +76,15 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The model is told of the person's answer in the third person, and with advice.
+fn to_the_person(text: &str) -> Option<String> {
+    let told = text.strip_prefix("The user ")?;
+    let is_answer =
+        ["said no", "did not", "chose", "answered", "accepted"].iter().any(|it| told.starts_with(it));
+    let told = told.trim_end_matches(" Wait for what they say next.").trim_end_matches(" Carry it out.");
+    is_answer.then(|| format!("You {}", told.replacen(", and says:", ":", 1)))
+}
+
 fn result(
     call: &CallView,
     outcome: &Outcome,
@@ -125,12 +96,17 @@ fn result(
     let (text, summary) =
         (outcome.text.trim_end(), |text: String| Row::of(DIM, &text).hung(width, &branch()));
     let lines = text.lines().filter(|it| !it.starts_with('[')).count();
+    let is_asked = outcome.is_error || ["AskUserQuestion", "ExitPlanMode"].contains(&call.name.as_str());
     match (call.name.as_str(), change) {
+        _ if is_asked && let Some(answer) = to_the_person(text) => {
+            paragraph(PLAIN, &answer, width, &branch())
+        }
         (_, Some(change)) => {
             let [added, removed] =
                 ['+', '-'].map(|sign| change.lines().filter(|it| it.starts_with(sign)).count());
             let counts = branch().and(GOOD, &format!("+{added}")).and(BAD, &format!(" -{removed}"));
-            [vec![counts], folded(diff(change, &call.subject, width, 4), most(DIFF_ROWS), 4, width)].concat()
+            [vec![counts], folded(diff::rows(change, &call.subject, width, 4), most(DIFF_ROWS), 4, width)]
+                .concat()
         }
         // Its last line says how it ended.
         ("Bash" | "!", _) if outcome.is_error => {
@@ -149,20 +125,24 @@ fn result(
         ("Grep" | "Glob", _) if !is_whole && !text.starts_with("No ") => summary(count(lines, "result")),
         ("WebFetch" | "Skill", _) if !is_whole && lines > 2 => summary(count(lines, "line")),
         ("!", _) => folded(paragraph(PLAIN, text, width, &branch()), most(DIFF_ROWS), 4, width),
+        ("Bash" | "Task", _) => folded(paragraph(PLAIN, text, width, &branch()), most(OUTPUT_ROWS), 4, width),
         _ => folded(paragraph(DIM, text, width, &branch()), most(OUTPUT_ROWS), 4, width),
     }
+}
+
+fn prompt(text: &str, width: usize, most: usize) -> Vec<Row> {
+    let lines = paragraph(PROMPT, text, width.saturating_sub(2), &Row::default());
+    let band = width.min(3 + lines.iter().take(most.saturating_add(1)).map(Row::width).max().unwrap_or(0));
+    let mark = |index| Row::of(PROMPT, if index == 0 { "❯ " } else { "  " });
+    let rows = lines.iter().enumerate().map(|(index, line)| mark(index).join(line).padded(PROMPT, band));
+    folded(rows.collect(), most, 2, width)
 }
 
 impl Block {
     pub fn rows(&self, width: usize, is_whole: bool) -> Vec<Row> {
         let inner = width.saturating_sub(2);
         match self {
-            Self::Prompt(text) => folded(
-                paragraph(BOLD, text, width, &Row::of(ACCENT.bold(), "❯ ")),
-                if is_whole { usize::MAX } else { PROMPT_ROWS },
-                2,
-                width,
-            ),
+            Self::Prompt(text) => prompt(text, width, if is_whole { usize::MAX } else { PROMPT_ROWS }),
             Self::Thinking(text, _) if is_whole => {
                 paragraph(DIM.italic(), text.trim(), width, &Row::of(DIM, "∴ "))
             }

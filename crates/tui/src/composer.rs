@@ -14,6 +14,8 @@ use crate::theme::PLAIN;
 /// A longer paste shows as a label.
 const SHOWN_BYTES: usize = 1000;
 const SHOWN_LINES: usize = 12;
+/// What the person wrote themselves is there to be edited, up to this size.
+const RESTORED_BYTES: usize = 8 << 10;
 const MAX_UNDO: usize = 50;
 
 #[derive(Clone)]
@@ -42,7 +44,22 @@ impl Composer {
         &self.text[..self.cursor]
     }
 
+    /// A label that was cut into would lose what it stands for, so it goes whole or stays whole.
+    fn around_labels(&self, mut range: Range<usize>) -> Range<usize> {
+        for (start, label) in self.attached.iter().flat_map(|it| self.text.match_indices(&it.0)) {
+            let (inside, end) = (start + 1..start + label.len(), start + label.len());
+            if inside.contains(&range.start) {
+                range.start = if range.is_empty() { end } else { start };
+            }
+            if inside.contains(&range.end) {
+                range.end = end;
+            }
+        }
+        range
+    }
+
     pub fn replace(&mut self, range: Range<usize>, text: &str) {
+        let range = self.around_labels(range);
         // Typing a word is one step.
         if !range.is_empty() || text.len() > 4 || text == " " || self.undo.is_empty() {
             self.undo.push((self.text.clone(), self.cursor));
@@ -79,6 +96,26 @@ impl Composer {
 
     pub fn paste_image(&mut self, image: Image) {
         self.attach("Image", Attached::Image(image));
+    }
+
+    /// Takes back a prompt that left the box. Each image returns to the place of its label.
+    pub fn restore(&mut self, Prompt { text, images }: Prompt) {
+        let mut rest = text.as_str();
+        for image in images {
+            let Some((before, after)) =
+                rest.split_once("[Image #").and_then(|(before, it)| Some((before, it.split_once(']')?.1)))
+            else {
+                break;
+            };
+            self.restore_text(before);
+            self.paste_image(image);
+            rest = after;
+        }
+        self.restore_text(rest);
+    }
+
+    fn restore_text(&mut self, text: &str) {
+        if text.len() > RESTORED_BYTES || text.contains('\r') { self.paste(text) } else { self.insert(text) }
     }
 
     /// With each label's text in its place.
@@ -139,6 +176,7 @@ impl Composer {
 
     fn kill(&mut self, range: Range<usize>) {
         if !range.is_empty() {
+            let range = self.around_labels(range);
             self.killed = self.text[range.clone()].into();
             self.replace(range, "");
         }

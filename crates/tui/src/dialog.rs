@@ -1,6 +1,7 @@
 //! A question with options, which takes the input box's place.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use unicode_width::UnicodeWidthStr;
 
 use crate::app::App;
 use crate::composer::Composer;
@@ -9,6 +10,10 @@ use crate::text::{Row, blank, paragraph};
 use crate::theme::{ACCENT, BOLD, DIM, PLAIN};
 
 const MOST_SHOWN: usize = 10;
+/// A window of this height can spare a blank row.
+const ROOMY: usize = 24;
+const SHORT_QUESTION: usize = 60;
+const ABOVE: &str = "All of it is above.";
 
 #[derive(Clone, Default)]
 pub struct Choice {
@@ -54,6 +59,8 @@ pub struct Dialog {
     filter: Option<Composer>,
     words: Option<Composer>,
     shown: Vec<usize>,
+    /// Characters that chose nothing.
+    stray: String,
     pub then: Then,
 }
 
@@ -70,6 +77,7 @@ impl Dialog {
             blocks: None,
             is_secret: false,
             filter: None,
+            stray: String::new(),
             then: Box::new(then),
         }
     }
@@ -96,8 +104,27 @@ impl Dialog {
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.words.iter_mut().chain(&mut self.filter).take(1).for_each(|it| it.paste(text.trim()));
+        if let Some(typed) = self.words.as_mut().or(self.filter.as_mut()) {
+            typed.paste(text.trim());
+        }
         self.narrow();
+    }
+
+    /// All that is agreed to must be there to read, so what is too tall is given up for the scrollback.
+    pub fn spill(&mut self, width: usize, height: usize) -> Vec<Row> {
+        let mut rows = Vec::new();
+        if self.rows(width, height).0.len() <= height {
+            return rows;
+        }
+        rows.extend(self.body.take().into_iter().flat_map(|body| body(width)));
+        if self.question.len() > SHORT_QUESTION && !self.question.starts_with(ABOVE) {
+            rows.extend(paragraph(BOLD, &std::mem::take(&mut self.question), width, &blank(1)));
+        }
+        if rows.is_empty() {
+            return rows;
+        }
+        self.question = format!("{ABOVE} {}", self.question).trim_end().into();
+        [vec![Row::default()], paragraph(ACCENT.bold(), &self.title, width, &blank(1)), rows].concat()
     }
 
     fn narrow(&mut self) {
@@ -132,6 +159,9 @@ impl Dialog {
     /// Gives the answer, once there is one.
     pub fn press(&mut self, key: KeyEvent) -> Option<Picked> {
         let (control, count) = (key.modifiers.contains(KeyModifiers::CONTROL), self.shown.len().max(1));
+        if !matches!(key.code, KeyCode::Char(_)) {
+            self.stray.clear();
+        }
         match (key.code, &mut self.words) {
             (KeyCode::Char('c'), _) if control => return Some(Picked::Nothing),
             (KeyCode::Esc, Some(_)) if !self.choices.is_empty() => self.words = None,
@@ -156,9 +186,29 @@ impl Dialog {
                 self.selected = digit as usize - '1' as usize;
                 return self.choose();
             }
+            (KeyCode::Char(c), _) if !control => self.stray.push(c),
             _ => {}
         }
         None
+    }
+
+    /// What was typed at one of the agent's questions, but meant for the input box.
+    ///
+    /// With nothing in that box, the beginning of `yes` or `no` moves to that choice instead.
+    pub fn stray_text(&mut self, has_draft: bool) -> Option<String> {
+        if self.stray.is_empty() || self.blocks.is_none() {
+            return None;
+        }
+        let typed = self.stray.to_lowercase();
+        let word = ["yes", "no"].into_iter().find(|it| !has_draft && it.starts_with(&typed));
+        let is_meant = |choice: &Choice| choice.label.to_lowercase().split(',').next() == word;
+        match self.choices.iter().position(is_meant) {
+            Some(index) => {
+                self.selected = index;
+                None
+            }
+            None => Some(std::mem::take(&mut self.stray)),
+        }
     }
 
     fn choice_rows(&self, place: usize, width: usize) -> Vec<Row> {
@@ -171,7 +221,10 @@ impl Dialog {
         let whole = if choice.detail.is_empty() {
             label.clone()
         } else {
-            label.clone().and(DIM, &format!("  {}", choice.detail))
+            let with_detail = self.choices.iter().filter(|it| !it.detail.is_empty() && self.filter.is_none());
+            let column = with_detail.map(|it| it.label.width()).max().unwrap_or(0).min(width / 3);
+            let gap = blank(column.saturating_sub(choice.label.width()) + 2);
+            label.clone().join(&gap).and(DIM, &choice.detail)
         };
         match (self.filter.is_some(), mark.width() + whole.width() <= width) {
             (true, _) | (_, true) => vec![mark.join(&whole).clipped(width)],
@@ -206,6 +259,9 @@ impl Dialog {
             rows.extend(
                 (first..self.shown.len().min(first + most)).flat_map(|place| self.choice_rows(place, width)),
             );
+        }
+        if height >= ROOMY {
+            rows.push(Row::default());
         }
         let more = if self.shown.len() > MOST_SHOWN {
             format!("{} of {} · ", self.selected + 1, self.shown.len())

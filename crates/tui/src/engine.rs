@@ -60,6 +60,8 @@ impl Engine {
                 while let Some(job) = queued.recv().await {
                     let _ = inputs.send(Input::Done(job(&agent).await));
                 }
+                // There is nobody left to tell of a failure.
+                let _ = agent.record_mode();
             });
             runtime.shutdown_background();
         };

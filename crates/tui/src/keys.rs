@@ -1,130 +1,17 @@
-//! What keys do: the input box with its completions and its history, and the keys that steer the agent.
+//! What keys do, in the input box, a dialog and the pager.
 
-use std::sync::mpsc::Sender;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use aye_agent::places::Places;
 use aye_agent::{Mode, Prompt};
 use aye_proto::text::{beginning, one_line};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use crate::app::{App, then};
-use crate::composer::Composer;
 use crate::dialog::{Choice, Dialog, Picked};
 use crate::engine::Input;
-use crate::files::Finder;
-use crate::recall::Recall;
 use crate::{commands, outside, terminal};
 
-const TWICE: Duration = Duration::from_secs(1);
 const MAX_PROMPT: usize = 2 << 20;
-
-pub struct Typing {
-    pub composer: Composer,
-    /// Each completion, and what it is.
-    pub offers: Vec<(String, String)>,
-    pub selected: usize,
-    /// Stands in the footer until the next key.
-    pub hint: &'static str,
-    /// Of the last key that changed the text.
-    pub last_key: Option<Instant>,
-    /// The commands and skills, read when a slash is typed.
-    commands: Vec<(String, String)>,
-    /// Where the word that is being completed begins.
-    completes: Option<usize>,
-    finder: Finder,
-    recall: Recall,
-    /// The last key, if pressing it again would mean more.
-    armed: Option<(KeyCode, Instant)>,
-}
-
-impl Typing {
-    pub fn new(places: &Places, inputs: Sender<Input>) -> Self {
-        Self {
-            composer: Composer::default(),
-            offers: Vec::new(),
-            selected: 0,
-            hint: "",
-            last_key: None,
-            commands: Vec::new(),
-            completes: None,
-            finder: Finder::new(places.cwd.clone(), inputs),
-            recall: Recall::default(),
-            armed: None,
-        }
-    }
-
-    pub fn index_files(&mut self) {
-        self.finder.ask(None);
-    }
-
-    pub fn put_back(&mut self, prompts: Vec<Prompt>) {
-        let draft = Some(self.composer.prompt()).filter(|it| !it.text.is_empty() && !prompts.is_empty());
-        draft.iter().for_each(|_| self.composer.clear());
-        for prompt in prompts.into_iter().chain(draft) {
-            self.composer.insert(if self.composer.text().is_empty() { "" } else { "\n" });
-            self.composer.paste(&prompt.text);
-            prompt.images.into_iter().for_each(|it| self.composer.paste_image(it));
-        }
-    }
-
-    fn word(&self) -> &str {
-        self.composer.before_cursor().rsplit(char::is_whitespace).next().unwrap_or_default()
-    }
-
-    pub fn offer_files(&mut self, query: &str, paths: Vec<String>) {
-        if self.completes.is_some() && self.word().strip_prefix('@') == Some(query) {
-            let mention =
-                |path: String| if path.contains(' ') { format!("@\"{path}\"") } else { format!("@{path}") };
-            self.offers = paths.into_iter().map(|path| (mention(path), String::new())).collect();
-            self.selected = self.selected.min(self.offers.len().saturating_sub(1));
-        }
-    }
-
-    fn close_offers(&mut self) {
-        self.offers.clear();
-        if self.completes.take().is_some() {
-            self.finder.ask(None);
-        }
-    }
-
-    /// Only typing opens them, so Enter after a paste always sends.
-    fn update_offers(&mut self, places: &Places) {
-        let word = self.word().to_owned();
-        let start = self.composer.before_cursor().len() - word.len();
-        match word.split_at_checked(1) {
-            Some(("@", query)) => self.finder.ask(Some(query)),
-            Some(("/", query)) if start == 0 => {
-                if self.completes.is_none() {
-                    self.commands = commands::all(places);
-                }
-                let mut fitting: Vec<_> =
-                    self.commands.iter().filter(|(name, _)| name.contains(&query.to_lowercase())).collect();
-                fitting.sort_by_key(|(name, _)| (name[1..] != *query, !name[1..].starts_with(query)));
-                self.offers = fitting.into_iter().cloned().collect();
-            }
-            _ => return self.close_offers(),
-        }
-        (self.completes, self.selected) = (Some(start), 0);
-    }
-
-    fn accept_offer(&mut self) {
-        if let Some((start, (text, _))) = self.completes.zip(self.offers.get(self.selected)) {
-            self.composer.replace(start..self.composer.before_cursor().len(), &format!("{text} "));
-        }
-        self.close_offers();
-    }
-
-    fn walk_history(&mut self, step: isize, places: &Places) {
-        let (depth, draft) = self.recall.walk.take().unwrap_or_else(|| (0, self.composer.clone()));
-        let depth = depth.saturating_add_signed(step).min(self.recall.all(places).len());
-        self.composer = if depth == 0 { draft.clone() } else { Composer::default() };
-        if depth > 0 {
-            self.composer.paste(&self.recall.all(places)[depth - 1]);
-            self.recall.walk = Some((depth, draft));
-        }
-    }
-}
 
 impl App {
     pub fn handle(&mut self, event: Event) {
@@ -137,17 +24,7 @@ impl App {
             Event::Key(key) if key.code == KeyCode::Char('o') && key.modifiers == KeyModifiers::CONTROL => {
                 self.pager = Some(usize::MAX)
             }
-            Event::Key(key) if self.dialog.is_some() => {
-                if let Some((picked, dialog)) = self
-                    .dialog
-                    .as_mut()
-                    .and_then(|it| it.press(key))
-                    .and_then(|it| Some((it, self.dialog.take()?)))
-                {
-                    (dialog.then)(self, picked);
-                    self.go_on();
-                }
-            }
+            Event::Key(key) if self.dialog.is_some() => self.answer(key),
             Event::Key(key) => self.press(key),
             Event::Paste(text) if text.len() > MAX_PROMPT => {
                 self.fail("that paste is over the limit of 2 MiB; put it in a file, and name the file")
@@ -158,6 +35,23 @@ impl App {
         }
         if opens_the_editor {
             self.terminal.read_on();
+        }
+    }
+
+    fn answer(&mut self, key: KeyEvent) {
+        let Some(mut dialog) = self.dialog.take() else { return };
+        if let Some(picked) = dialog.press(key) {
+            (dialog.then)(self, picked);
+            return self.go_on();
+        }
+        // Whoever types on has not seen the question, and the Enter that ends their sentence is no yes.
+        match dialog.stray_text(!self.typing.composer.text().is_empty()) {
+            Some(text) => {
+                self.typing.composer.insert(&text);
+                self.typing.last_key = Some(Instant::now());
+                self.waiting_dialog = Some(dialog);
+            }
+            None => self.dialog = Some(dialog),
         }
     }
 
@@ -182,10 +76,11 @@ impl App {
             KeyCode::Down | KeyCode::Char('j') => self.pager.map(|it| it.saturating_add(1)),
             KeyCode::PageUp | KeyCode::Char('b') => self.pager.map(|it| it.saturating_add_signed(-page)),
             KeyCode::PageDown | KeyCode::Char(' ') => self.pager.map(|it| it.saturating_add_signed(page)),
-            KeyCode::Home => Some(0),
-            KeyCode::End => Some(usize::MAX),
+            KeyCode::Home | KeyCode::Char('g') => Some(0),
+            KeyCode::End | KeyCode::Char('G') => Some(usize::MAX),
             _ => None,
         };
+        self.typing.last_key = Some(Instant::now());
     }
 
     fn press(&mut self, key: KeyEvent) {
@@ -196,7 +91,8 @@ impl App {
             key.modifiers == KeyModifiers::CONTROL,
         );
         let typing = &mut self.typing;
-        let is_twice = typing.armed.take().is_some_and(|(code, at)| code == key.code && at.elapsed() < TWICE);
+        typing.drop_old_hint();
+        let is_twice = typing.armed.take().is_some_and(|(code, _)| code == key.code);
         let (is_empty, offers) = (typing.composer.text().is_empty(), typing.offers.len());
         let mut arm = |hint| {
             typing.armed = Some((key.code, Instant::now()));
@@ -220,7 +116,9 @@ impl App {
             (Enter, false) if offers > 0 && key.modifiers.is_empty() => {
                 let is_command = typing.offers[typing.selected].0.starts_with('/');
                 typing.accept_offer();
-                is_command.then(|| self.submit());
+                if is_command {
+                    self.submit();
+                }
             }
             (Esc, _) if is_busy => self.engine.controls.interrupt(),
             (Esc, _) | (Char('c'), true) if !is_empty => {
@@ -291,19 +189,19 @@ impl App {
                 && let Some(text) = prompts.get(index)
             {
                 app.typing.composer.clear();
-                app.typing.composer.paste(text);
+                app.typing.composer.restore(text.as_str().into());
             }
         };
         self.dialog = Some(Dialog::new("Earlier prompts", choices, take).searching());
     }
 
     fn edit_outside(&mut self) {
-        let Prompt { text, .. } = self.typing.composer.prompt();
+        let Prompt { text, images } = self.typing.composer.prompt();
         self.put_away();
         match self.terminal.lend(|| outside::edit(&text)) {
             Ok(text) => {
                 self.typing.composer.clear();
-                self.typing.composer.paste(&text);
+                self.typing.composer.restore(Prompt { text, images });
             }
             Err(error) => self.fail(error),
         }
@@ -314,12 +212,10 @@ impl App {
         let inputs = self.inputs.clone();
         std::thread::spawn(move || {
             let image = outside::image_in_clipboard();
-            inputs
-                .send(Input::Done(then(|app| match image {
-                    Ok(image) => app.typing.composer.paste_image(image),
-                    Err(why) => app.note(why),
-                })))
-                .is_ok()
+            let _ = inputs.send(Input::Done(then(|app| match image {
+                Ok(image) => app.typing.composer.paste_image(image),
+                Err(why) => app.note(why),
+            })));
         });
     }
 }

@@ -1,7 +1,7 @@
 //! Markdown as rows.
 
 use anstyle::Style;
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use crate::highlight::highlight;
 use crate::text::{Row, blank};
@@ -28,6 +28,7 @@ struct Renderer {
     code: Option<String>,
     link: Option<String>,
     table: Vec<Vec<Row>>,
+    alignments: Vec<Alignment>,
 }
 
 impl Renderer {
@@ -75,7 +76,11 @@ impl Renderer {
             _ => style,
         });
         match tag {
-            Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock | Tag::Table(_) => self.begin_block(),
+            Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock => self.begin_block(),
+            Tag::Table(alignments) => {
+                self.begin_block();
+                self.alignments = alignments;
+            }
             Tag::List(_) => {
                 self.begin_block();
                 self.lists += 1;
@@ -118,7 +123,9 @@ impl Renderer {
             TagEnd::List(_) => self.lists -= 1,
             TagEnd::CodeBlock => self.code = None,
             TagEnd::TableCell => {
-                self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.line)))
+                if let Some(row) = self.table.last_mut() {
+                    row.push(std::mem::take(&mut self.line));
+                }
             }
             TagEnd::Table => self.lay_table(),
             // Where a link leads always shows.
@@ -157,14 +164,19 @@ impl Renderer {
             let cells: Vec<Vec<Row>> =
                 row.iter().zip(&widths).map(|(cell, width)| cell.hung(*width, &Row::default())).collect();
             for level in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
-                let parts = cells.iter().zip(&widths).map(|(cell, width)| {
-                    cell.get(level)
-                        .map_or(blank(*width), |it| it.clone().join(&blank(width.saturating_sub(it.width()))))
-                });
-                self.emit(
-                    &parts.reduce(|all, part| all.and(DIM, " │ ").join(&part)).unwrap_or_default(),
-                    true,
-                );
+                let parts =
+                    cells.iter().zip(&widths).zip(&self.alignments).map(|((cell, width), alignment)| {
+                        let line = cell.get(level).cloned().unwrap_or_default();
+                        let free = width.saturating_sub(line.width());
+                        let before = match alignment {
+                            Alignment::Right => free,
+                            Alignment::Center => free / 2,
+                            Alignment::Left | Alignment::None => 0,
+                        };
+                        blank(before).join(&line).padded(PLAIN, *width)
+                    });
+                let line = parts.reduce(|all, part| all.and(DIM, " │ ").join(&part)).unwrap_or_default();
+                self.emit(&line, true);
             }
             if index == 0 {
                 self.emit(
@@ -186,6 +198,10 @@ pub fn render(text: &str, width: usize) -> Vec<Row> {
                 code.lines().for_each(|line| out.emit(&blank(2).join(&highlight(&language, line)), true))
             }
             Event::Html(text) => text.lines().for_each(|line| out.emit(&Row::of(PLAIN, line), true)),
+            // It is how a cell gets a second line.
+            Event::InlineHtml(tag) if !out.table.is_empty() && tag.starts_with("<br") => {
+                out.line.push(PLAIN, " ")
+            }
             Event::Text(text) | Event::InlineHtml(text) => out.line.push(out.style(), &text),
             Event::Code(text) => out.line.push(out.style().fg_color(ACCENT.get_fg_color()), &text),
             Event::SoftBreak | Event::HardBreak => out.end_line(),

@@ -4,7 +4,7 @@ use aye_agent::{Answer, Permission, Question};
 use tokio::sync::oneshot;
 
 use crate::app::App;
-use crate::blocks::{self, Block};
+use crate::blocks::Block;
 use crate::dialog::{Choice, Dialog, Picked};
 use crate::highlight::highlight;
 use crate::text::{Row, blank, paragraph};
@@ -48,7 +48,7 @@ fn permission(
     let body = move |width| {
         let exact = |row: Row| row.wrapped(width, &blank(1), &blank(1), true);
         let mut rows = match (call.name.as_str(), &diff) {
-            (_, Some(diff)) => blocks::diff(diff, &call.subject, width, 1),
+            (_, Some(diff)) => crate::diff::rows(diff, &call.subject, width, 1),
             ("Bash", _) => call.subject.split('\n').flat_map(|line| exact(highlight("sh", line))).collect(),
             ("SaveMemory", _) => paragraph(
                 PLAIN,

@@ -1,8 +1,9 @@
 //! Takes the terminal, and gives it back as it was, however the program ends.
 
 use std::io::{self, Write};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use aye_sys::Request;
 use aye_sys::terminal::{self, Unbuffered};
@@ -10,11 +11,14 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
 
+use crate::background::{self, Heard, Listener};
 use crate::engine::Input;
 
 /// Bracketed paste, and keys such as Shift+Enter.
 const MODES_ON: &str = "\x1b[?2004h\x1b[>1u";
 const MODES_OFF: &str = "\x1b[<u\x1b[?2004l\x1b[?2026l\x1b[?25h\x1b[m";
+
+const ANSWER_TIME: Duration = Duration::from_millis(30);
 
 /// It would be lost among the rows, so it is printed once the terminal is back.
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
@@ -51,6 +55,7 @@ pub fn opens_the_editor(event: &Event) -> bool {
 
 pub struct Terminal {
     read_on: Sender<()>,
+    background_known: Receiver<()>,
     is_alternate: bool,
 }
 
@@ -61,11 +66,22 @@ impl Terminal {
             *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
         }));
         let (read_on, may_read) = mpsc::channel();
-        let own = Self { read_on, is_alternate: false };
+        let (answered, background_known) = mpsc::sync_channel(1);
+        let own = Self { read_on, background_known, is_alternate: false };
         own.enter()?;
+        write(background::QUESTION);
         std::thread::spawn(move || requests.map(Input::Signal).all(|it| signals.send(it).is_ok()));
         std::thread::spawn(move || {
+            let mut listener = Listener::default();
             while let Ok(event) = crossterm::event::read() {
+                match listener.hear(&event) {
+                    Heard::Other => {}
+                    Heard::Part => continue,
+                    Heard::End => {
+                        let _ = answered.try_send(());
+                        continue;
+                    }
+                }
                 if matches!(event, Event::Key(key) if key.kind == KeyEventKind::Release) {
                     continue;
                 }
@@ -78,6 +94,11 @@ impl Terminal {
             let _ = keys.send(Input::Signal(Request::HangUp));
         });
         Ok(own)
+    }
+
+    /// Some terminals never say.
+    pub fn await_background(&self) {
+        let _ = self.background_known.recv_timeout(ANSWER_TIME);
     }
 
     fn enter(&self) -> io::Result<()> {

@@ -7,6 +7,8 @@ use aye_proto::text::printable;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+use crate::theme;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row(Vec<(Style, String)>);
 
@@ -51,6 +53,11 @@ impl Row {
         self.0.iter().map(|(_, text)| text.width()).sum()
     }
 
+    pub fn padded(self, style: Style, width: usize) -> Self {
+        let missing = width.saturating_sub(self.width());
+        self.and(style, &" ".repeat(missing))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -61,7 +68,8 @@ impl Row {
 
     pub fn painted(&self, has_colour: bool) -> String {
         self.0.iter().fold(String::new(), |mut all, (style, text)| {
-            let style = if has_colour { *style } else { style.fg_color(None) };
+            let style =
+                if has_colour { theme::for_background(*style) } else { style.fg_color(None).bg_color(None) };
             let _ = write!(all, "{style}{text}{style:#}");
             all
         })

@@ -1,17 +1,18 @@
 //! The rows below the scrollback: what is under way, the input box or a dialog, and the footer.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use aye_agent::places::Places;
 use aye_agent::{CallView, Status, TodoState};
 use aye_proto::text::{beginning, ending, one_line};
 
-use crate::app::{App, TICK};
+use crate::app::App;
 use crate::blocks::{self, branch, heading, marked, reply_mark};
 use crate::files::MOST;
 use crate::text::{Row, blank, paragraph};
-use crate::theme::{self, ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
+use crate::theme::{self, ACCENT, ADDED, BOLD, DIM, PLAIN, REMOVED, WARN};
 
+pub const TICK: Duration = Duration::from_millis(125);
 const SWELL: [&str; 8] = ["⠋ ", "⠙ ", "⠸ ", "⢰ ", "⣠ ", "⣄ ", "⡆ ", "⠇ "];
 const DRAFT_ROWS: usize = 8;
 const TODO_ROWS: usize = 6;
@@ -46,9 +47,12 @@ fn draft(name: &str, arguments: &str, places: &Places, width: usize) -> Vec<Row>
         .map(|it| places.shown(&places.named(&it)));
     let subject = path.or_else(|| partial_field(arguments, "command")).unwrap_or_default();
     let mut lines = Vec::new();
-    for (field, sign, style) in
-        [("old_string", "- ", BAD), ("new_string", "+ ", GOOD), ("content", "+ ", GOOD), ("plan", "", DIM)]
-    {
+    for (field, sign, style) in [
+        ("old_string", "- ", REMOVED),
+        ("new_string", "+ ", ADDED),
+        ("content", "+ ", ADDED),
+        ("plan", "", DIM),
+    ] {
         let text = partial_field(arguments, field).unwrap_or_default();
         let last: Vec<&str> = text.lines().rev().take(DRAFT_ROWS).collect();
         lines.extend(
@@ -187,16 +191,8 @@ fn input_box(app: &App, width: usize, height: usize) -> (Vec<Row>, Option<(usize
 
 /// At most `height` rows, and the cursor.
 pub fn live(app: &mut App, width: usize, height: usize) -> (Vec<Row>, Option<(usize, usize)>) {
-    // All that is agreed to must be there to read, so what is too tall goes into the scrollback.
-    if let Some(dialog) = app.dialog.as_mut().filter(|it| it.rows(width, height).0.len() > height)
-        && let Some(body) = dialog.body.take()
-    {
-        app.done.extend(
-            [Row::default(), Row::of(ACCENT.bold(), &dialog.title).clipped(width)]
-                .into_iter()
-                .chain(body(width)),
-        );
-        dialog.question = format!("All of it is above. {}", dialog.question);
+    if let Some(dialog) = &mut app.dialog {
+        app.done.extend(dialog.spill(width, height));
     }
     let (bottom, cursor) =
         app.dialog.as_ref().map_or_else(|| input_box(app, width, height), |it| it.rows(width, height));

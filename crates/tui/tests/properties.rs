@@ -99,3 +99,30 @@ fn readline_keys_edit_and_a_label_stands_for_a_long_paste() {
     composer.press(KeyCode::Backspace.into());
     assert_eq!(composer.take().text, "twoone 検証");
 }
+
+#[test]
+fn a_label_is_never_cut_into() {
+    let (mut composer, long) = (Composer::default(), "row\n".repeat(20));
+    composer.paste(&long);
+    composer.press(KeyEvent::new(KeyCode::Char('w'), KeyModifiers::CONTROL));
+    assert_eq!(composer.text(), "");
+    composer.press(KeyEvent::new(KeyCode::Char('y'), KeyModifiers::CONTROL));
+    composer.press(KeyEvent::new(KeyCode::Left, KeyModifiers::ALT));
+    composer.insert("x");
+    assert_eq!(composer.take().text, long + "x");
+}
+
+#[test]
+fn a_prompt_that_comes_back_can_be_edited_and_has_each_image_once() {
+    let mut composer = Composer::default();
+    composer.insert(&"line\n".repeat(20));
+    composer.paste_image(
+        aye_agent::tools::files::image_of(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0")
+            .unwrap()
+            .unwrap(),
+    );
+    let prompt = composer.take();
+    composer.restore(prompt.clone());
+    assert_eq!(composer.text(), prompt.text);
+    assert_eq!(composer.take(), prompt);
+}

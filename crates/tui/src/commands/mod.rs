@@ -67,8 +67,13 @@ pub fn all(places: &Places) -> Vec<(String, String)> {
     COMMANDS.iter().map(|(name, about, _)| (format!("/{name}"), about.to_string())).chain(skills).collect()
 }
 
+/// `clear` for `new`, and so on.
+pub fn main_name(name: &str) -> &str {
+    OTHER_NAMES.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map_or(name, |it| it.1)
+}
+
 fn find(name: &str) -> Option<Command> {
-    let name = OTHER_NAMES.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map_or(name, |it| it.1);
+    let name = main_name(name);
     COMMANDS.iter().find(|it| it.0.eq_ignore_ascii_case(name)).map(|it| it.2)
 }
 
@@ -86,6 +91,9 @@ pub fn runs_at_once(text: &str) -> bool {
 
 pub fn dispatch(app: &mut App, prompt: Prompt) {
     if let Some(line) = prompt.text.strip_prefix('!').map(|it| it.trim().to_owned()) {
+        if line.is_empty() {
+            return app.note("Give the command after the !.");
+        }
         return app.attempt("Running", async move |agent| {
             agent.run_for_person(&line).await.map(|()| then(App::refresh))
         });
@@ -118,9 +126,10 @@ pub fn begin(app: &mut App) {
             if is_untrusted {
                 app.note("This repository ships hooks or MCP servers, which do not run. /trust shows them.");
             }
-            match app.status.provider.is_empty() {
-                true => models::first_run(app),
-                false => models::connect(app),
+            if app.status.provider.is_empty() {
+                models::first_run(app);
+            } else {
+                models::connect(app);
             }
             if app.places.root.join(".git").exists() {
                 app.typing.index_files();

@@ -20,11 +20,12 @@ const PLAN: &str = "a Claude plan";
 pub fn connect(app: &mut App) {
     app.engine.run(async |agent| match agent.controls.unless_interrupted(agent.client()).await {
         Some(Err(fault)) => then(|app| {
-            app.busy_since.is_none().then(|| app.fail(fault));
+            if app.busy_since.is_none() {
+                app.fail(fault);
+            }
         }),
         _ => then(|_| {}),
     });
-    app.go_on();
 }
 
 pub fn first_run(app: &mut App) {
@@ -35,7 +36,9 @@ pub fn first_run(app: &mut App) {
                 "No API key is set, so this is {model} on the Ollama that runs here. /provider changes that."
             )),
             Err(fault) => {
-                (!fault.is_usage).then(|| app.fail(fault));
+                if !fault.is_usage {
+                    app.fail(fault);
+                }
                 ask_provider(app, "Welcome. Where should the model come from?", String::new());
             }
         }))

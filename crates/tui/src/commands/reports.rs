@@ -51,12 +51,12 @@ fn spending(usage: &Usage) -> String {
 }
 
 pub fn cost(app: &mut App, _: String) {
-    let caveat = match () {
-        () if app.status.provider == "dario" => " A plan has no price for a token.",
-        () if app.status.has_unpriced => {
-            " A model with no known price is not counted; `code.toml` can give one."
-        }
-        () => "",
+    let caveat = if app.status.provider == "dario" {
+        " A plan has no price for a token."
+    } else if app.status.has_unpriced {
+        " A model with no known price is not counted; `code.toml` can give one."
+    } else {
+        ""
     };
     let text = if app.status.spent.tokens() == 0 {
         "Nothing is spent yet.".into()
@@ -277,11 +277,13 @@ pub fn diff(app: &mut App, _: String) {
                 app.done.extend([Row::default(), Row::of(BOLD, path).clipped(width)]);
                 app.done.extend(
                     file.find("\n@@")
-                        .map(|at| blocks::diff(&file[at + 1..], path, width, 2))
+                        .map(|at| crate::diff::rows(&file[at + 1..], path, width, 2))
                         .unwrap_or_default(),
                 );
             }
-            (shown.len() < changed.len()).then(|| app.note("There is more. `git diff HEAD` has it all."));
+            if shown.len() < changed.len() {
+                app.note("There is more. `git diff HEAD` has it all.");
+            }
             app.note(if new.is_empty() {
                 "No file is new.".into()
             } else {

@@ -4,6 +4,7 @@ mod acp;
 pub mod args;
 mod consent;
 mod headless;
+mod kept_mode;
 mod options;
 mod skill;
 
@@ -22,6 +23,7 @@ use serde_json::json;
 use crate::failure::Failure;
 use crate::{table, ui};
 use args::{Args, Verb};
+use kept_mode::KeptMode;
 
 pub const ABOUT: &str = "Run Aye's own coding agent, on an API key or a local model";
 /// The command that its profile names. It runs in this process, whatever its options.
@@ -76,12 +78,11 @@ fn run_here(args: &Args) -> Result<i32, Failure> {
         Some(Verb::Consent { revoke, .. }) => consent::dario(places, *revoke, home)?,
         None if args.acp => acp::run(args, home)?,
         None if args.prompt.is_none() && args.output_format == args::Format::Text && is_on_terminal() => {
-            let (options, warning) = options::of(args, home, &cwd, true)?;
-            return Ok(aye_tui::run(
-                options,
-                warning,
-                (!args.words.is_empty()).then(|| args.words.join(" ").as_str().into()),
-            )?);
+            let (mut options, warning) = options::of(args, home, &cwd, true)?;
+            let kept = KeptMode::new(args, home, options.mode);
+            options.mode = kept.load().or(options.mode);
+            let first = (!args.words.is_empty()).then(|| args.words.join(" ").as_str().into());
+            return Ok(aye_tui::run(options, warning, first, |mode| kept.save(mode))?);
         }
         None => return headless::run(args, home, &cwd),
     }

@@ -111,3 +111,17 @@ fn a_crew_of_it_works_reviews_and_merges() {
     desk.lab.ok(&["todo", "add", "make it"]);
     assert_has(&desk.lab.ok(&["crew", "--agents=code", "--verify", "test -e made"]), &["merged"]);
 }
+
+#[test]
+fn a_switch_to_normal_outlasts_a_resume_with_the_first_arguments() {
+    let desk = Desk::new("anthropic");
+    desk.model.script([say("begun"), bash("touch made")]);
+    desk.lab.idle("code", "own", &["--mode=auto"]);
+    desk.lab.ok(&["send", "own", "--wait", "begin"]);
+    desk.lab.ok(&["send", "own", "--wait", "/mode normal"]);
+    desk.lab.ok(&["stop", "own"]);
+    desk.lab.ok(&["resume", "own"]);
+    desk.lab.ok(&["send", "own", "make it"]);
+    desk.lab.await_state("own", "needs_input");
+    assert!(!desk.lab.path("project/made").exists());
+}

@@ -208,3 +208,55 @@ fn the_terminal_is_restored_after_a_panic_a_signal_and_an_exit() {
         assert_eq!(terminal.text().contains("asked to"), how.contains("panic"));
     }
 }
+
+#[test]
+fn typing_at_a_question_is_never_a_yes() {
+    let desk = Desk::new("anthropic");
+    desk.model.script([bash("touch a"), bash("touch b")]);
+    let mut terminal = desk.open(&[], 100, 50);
+    ask(&mut terminal, "go", "Esc to cancel");
+    terminal.send("no\r");
+    at_rest(&mut terminal, "You said no.");
+    ask(&mut terminal, "again", "Esc to cancel");
+    terminal.send("you forgot 1 thing");
+    terminal.until("the question to return", |it| {
+        let was_drafted = String::from_utf8_lossy(&it.raw).contains("you forgot 1 thing");
+        (was_drafted && !it.screen.is_mid_update() && it.text().contains("Esc to cancel")).then_some(())
+    });
+    terminal.send("3");
+    at_rest(&mut terminal, "❯ you forgot 1 thing");
+    assert!(!desk.lab.path("project/a").exists() && !desk.lab.path("project/b").exists());
+}
+
+#[test]
+fn a_question_that_is_taller_than_the_window_can_be_read_above_it() {
+    let desk = Desk::new("anthropic");
+    let question: String = (0..30).map(|it| format!("point {it}.\n")).collect();
+    desk.model.script([call(
+        "AskUserQuestion",
+        json!({"question": question, "options": [{"label": "red"}, {"label": "blue"}]}),
+    )]);
+    let mut terminal = desk.open(&[], 80, 12);
+    ask(&mut terminal, "go", "All of it is above");
+    assert_has(&(terminal.screen.take_scrolled() + &terminal.text()), &["point 0.\n", "point 29."]);
+}
+
+#[test]
+fn a_light_background_gets_its_own_colours_and_its_answer_is_not_typed() {
+    for end in ["\x07", "\x1b\\"] {
+        let desk = Desk::new("anthropic");
+        let mut terminal = desk.open(&[], 100, 30);
+        terminal.send(format!("he\x1b]11;rgb:ffff/FFFF/eeee{end}llo\r"));
+        at_rest(&mut terminal, "● ok");
+        assert_has(&String::from_utf8_lossy(&terminal.raw), &["48;5;254m❯ hello "]);
+    }
+}
+
+#[test]
+fn a_hint_to_press_again_goes_when_that_no_longer_counts() {
+    let desk = Desk::new("anthropic");
+    let mut terminal = desk.open(&[], 100, 30);
+    terminal.send("\x03");
+    terminal.until("the hint", |it| String::from_utf8_lossy(&it.raw).find("again to exit"));
+    at_rest(&mut terminal, "NORMAL");
+}

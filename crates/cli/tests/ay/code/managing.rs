@@ -133,3 +133,40 @@ fn the_first_run_finds_a_running_ollama() {
     at_rest(&mut terminal, "small on the Ollama");
     turn(&mut terminal, "hello", "● ok");
 }
+
+#[test]
+fn another_name_of_a_command_outranks_a_skill_that_begins_with_it() {
+    let desk = Desk::new("anthropic");
+    let mut terminal = desk.open(&[], 100, 40);
+    terminal.send("/new\r");
+    at_rest(&mut terminal, "A new conversation");
+    assert!(desk.model.requests().is_empty());
+}
+
+#[test]
+fn the_last_mode_is_the_one_that_a_resume_finds() {
+    let desk = Desk::new("anthropic");
+    let mut terminal = desk.open(&["--mode=auto"], 100, 40);
+    turn(&mut terminal, "hello", "● ok");
+    terminal.send("\x1b[Z\x04");
+    assert!(terminal.wait().success());
+    let mut terminal = desk.open(&["--continue"], 100, 40);
+    assert_has(&terminal.text(), &["PLAN ("]);
+    ask(&mut terminal, "again", "❯ again");
+    terminal.until("a second reply", |it| (it.text().matches("● ok").count() == 2).then_some(()));
+}
+
+#[test]
+fn a_prompt_that_is_queued_behind_a_dialog_waits_for_it() {
+    let desk = Desk::new("anthropic");
+    desk.model.script([aye_testkit::strict::bash(aye_testkit::HOLD), say("first reply")]);
+    let mut terminal = desk.open(&["--mode=auto"], 100, 40);
+    ask(&mut terminal, "one", "Bash(");
+    ask(&mut terminal, "/rewind", "↳ /rewind");
+    ask(&mut terminal, "two", "↳ two");
+    desk.lab.release();
+    terminal.expect("which prompt?");
+    terminal.send("\r");
+    terminal.expect("What should go back?");
+    assert_eq!(desk.model.requests().len(), 2);
+}
