@@ -9,7 +9,7 @@ import { Queue } from "./link.js";
 import { Mesh } from "./mesh.js";
 import { faultOf, sign } from "./message.js";
 import { printOf, Replica } from "./replica.js";
-import { Store } from "./store.js";
+import { Memory, Store } from "./store.js";
 import { Sync, TURN } from "./sync.js";
 import { mountWidget } from "./widget.js";
 
@@ -54,6 +54,7 @@ export class AyChannel {
   #invite;
   #options;
   #replica = new Replica();
+  #memory = new Memory();
   /** @type {Sync<Link>} */
   #sync = new Sync();
   /** @type {Set<Link>} */
@@ -62,7 +63,7 @@ export class AyChannel {
   #work = new Queue();
   /** @type {Map<keyof Events, Set<(detail: any) => unknown>>} */
   #listeners = new Map();
-  /** @type {Promise<{store: Store, signer: Signer}> | undefined} */
+  /** @type {Promise<{store: Store | Memory, signer: Signer}> | undefined} */
   #started;
   /** @type {Promise<void> | undefined} The end of the last `close`. */
   #closed;
@@ -109,13 +110,21 @@ export class AyChannel {
     return this.#links.size;
   }
 
-  /** @type {<K extends keyof Events>(event: K, listener: (detail: Events[K]) => unknown) => this} */
+  /**
+   * @template {keyof Events} K
+   * @param {K} event
+   * @param {(detail: Events[K]) => unknown} listener
+   */
   on(event, listener) {
     this.#listeners.set(event, (this.#listeners.get(event) ?? new Set()).add(listener));
     return this;
   }
 
-  /** @type {<K extends keyof Events>(event: K, listener: (detail: Events[K]) => unknown) => this} */
+  /**
+   * @template {keyof Events} K
+   * @param {K} event
+   * @param {(detail: Events[K]) => unknown} listener
+   */
   off(event, listener) {
     this.#listeners.get(event)?.delete(listener);
     return this;
@@ -217,9 +226,10 @@ export class AyChannel {
   /** @param {string} [invite] */
   async #open(invite) {
     checkBrowser();
+    if (!globalThis.WebSocket) throw new Error("A channel needs WebSocket, which Node has from version 22.");
     await this.#closed;
     const { room, origin } = this.#invite;
-    const store = await Store.open(room);
+    const store = globalThis.indexedDB ? await Store.open(room) : this.#memory;
     const given = invite === undefined ? undefined : parseInvite(invite).secret;
     const secret = given ?? this.#invite.secret ?? (await store.get("secret"));
     if (!secret) throw Object.assign(new Error("This channel needs its whole invite."), { name: "NoSecret" });
@@ -258,7 +268,7 @@ export class AyChannel {
     return { store, signer };
   }
 
-  /** @type {(link: Link, said: Say, store: Store) => Promise<void>} */
+  /** @type {(link: Link, said: Say, store: Store | Memory) => Promise<void>} */
   async #hear(link, said, store) {
     const { answer, fresh } = await this.#sync.hear(link, said, this.#replica, this.#invite.room, Date.now());
     if (answer) link.send(answer);

@@ -159,7 +159,7 @@ export class Link {
    */
   async #negotiate(offer) {
     const { direct, iceServers, isGuest } = this.#options;
-    if (direct === false || !this.isOpen) return;
+    if (direct === false || !this.isOpen || !globalThis.RTCPeerConnection) return;
     const connection = new RTCPeerConnection({ iceServers: (isGuest ? offer?.servers : iceServers) ?? [] });
     const channel = connection.createDataChannel("aye", { negotiated: true, id: 0 });
     [this.#connection, this.#channel, channel.binaryType] = [connection, channel, "arraybuffer"];

@@ -81,3 +81,33 @@ export class Store {
     this.#database.close();
   }
 }
+
+/** For Node, which has no IndexedDB. The messages are in the replica already. */
+export class Memory {
+  #settings = new Map();
+
+  /** @param {string} key */
+  async get(key) {
+    return this.#settings.get(key);
+  }
+
+  /** @type {Store["set"]} */
+  async set(key, value) {
+    return this.#settings.set(key, value);
+  }
+
+  /** @type {Store["keep"]} */
+  async keep(key, make) {
+    if (!this.#settings.has(key)) this.#settings.set(key, await make());
+    return this.get(key);
+  }
+
+  async entries() {
+    return [];
+  }
+
+  /** @type {(entries: Entry[], print: string) => Promise<void>} */
+  async add() {}
+
+  close() {}
+}
