@@ -1,0 +1,19 @@
+#!/bin/sh
+# A machine that takes its work from hubs: worker.sh INVITATION_FILE [OTHER_HUB...]
+set -eu
+# shellcheck source=packaging/keys.sh
+. "$(dirname "$0")/keys.sh"
+accept_keys
+
+# Every process can read arguments, so the token goes in a variable, which agents do not inherit.
+invitation=$(cat "$1")
+token=${invitation#*token=}
+hubs=$(printf %s "$invitation" | sed 's/token=[^&]*&\{0,1\}//')
+shift
+for hub; do hubs=$hubs,$hub; done
+
+# The container's end would kill the agents with no time to save their conversations.
+trap 'ay stop --all; kill "$link"; exit 143' TERM INT
+AYE_TOKEN=${token%%&*} ay link --allow-launch "$hubs" &
+link=$!
+wait "$link"
