@@ -54,6 +54,7 @@ services:
     <<: *aye
     depends_on: { invite: { condition: service_completed_successfully } }
     networks: [work]
+    stop_grace_period: 20s
     entrypoint: [tini, --, /opt/aye/worker.sh, /invitation/link, "http://hub-b:8787/#private=1"]
     environment: [ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN, OPENAI_API_KEY, GEMINI_API_KEY]
     volumes: ["worker:/home/aye", "invitation:/invitation:ro", "${WORKSPACE:-workspace}:/workspace"]

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# With a key in a variable, a new Claude Code still asks whether to use it, and a new Codex asks for a sign-in.
-# Aye never answers either. Whoever gives a key to a container or a CI job has answered, so this writes that down.
+# With a key in a variable, a new Claude Code still asks whether to use it, and Codex and Gemini how to sign in.
+# Aye never answers those. Whoever gives a key to a container or a CI job has answered, so this writes that down.
 # A CLI that has been set up is left as it is.
 
 accept_keys() {
@@ -19,5 +19,10 @@ accept_keys() {
   if [ -n "${OPENAI_API_KEY-}" ] && [ ! -e "$codex_file" ] && command -v codex >/dev/null; then
     mkdir -p "${codex_file%/*}"
     printf %s "$OPENAI_API_KEY" | codex login --with-api-key >&2
+  fi
+
+  if [ -n "${GEMINI_API_KEY-}" ] && [ ! -e "$HOME/.gemini/settings.json" ]; then
+    mkdir -p "$HOME/.gemini"
+    echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' >"$HOME/.gemini/settings.json"
   fi
 }

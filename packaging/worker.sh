@@ -13,7 +13,12 @@ shift
 for hub; do hubs=$hubs,$hub; done
 
 # The container's end would kill the agents with no time to save their conversations.
-trap 'ay stop --all; kill "$link"; exit 143' TERM INT
+trap 'ay stop --all' EXIT
+trap 'exit 143' TERM INT
 AYE_TOKEN=${token%%&*} ay link --allow-launch "$hubs" &
-link=$!
-wait "$link"
+wait $! || true
+
+# The hubs have refused this machine. Its agents finish their work first.
+ay ls --json | jq -r '.[].id' | xargs -r ay wait &
+wait $! || true
+exit 1
