@@ -13,11 +13,13 @@ use crate::AgentFolder;
 
 /// Fast rounds must not each wait for the disk.
 const SYNC_GAP: Duration = Duration::from_secs(1);
+/// Days of rounds.
+const MAX_UNWRITTEN: usize = 16 << 20;
 
 pub struct RunLog {
     file: File,
-    /// The file ends in the middle of a line.
-    is_torn: bool,
+    /// What a full disk has not taken yet. Without it a resume would do rounds again, and forget their cost.
+    unwritten: Vec<u8>,
     synced: Option<Instant>,
 }
 
@@ -42,19 +44,32 @@ impl RunLog {
         if file.seek(SeekFrom::End(-1)).is_ok() {
             file.read_exact(&mut last)?;
         }
-        Ok(Self { file, is_torn: last != [b'\n'], synced: None })
+        // A torn line must not take the next with it.
+        let unwritten = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
+        Ok(Self { file, unwritten, synced: None })
     }
 
     pub fn append(&mut self, line: &Line) -> io::Result<()> {
-        let text = format!("{}{}\n", if self.is_torn { "\n" } else { "" }, serde_json::to_string(line)?);
-        let written = self.file.write_all(text.as_bytes());
-        self.is_torn = written.is_err();
-        written?;
+        if self.unwritten.len() < MAX_UNWRITTEN {
+            self.unwritten.extend(serde_json::to_vec(line)?.into_iter().chain([b'\n']));
+        }
+        self.catch_up()?;
         let is_a_milestone =
             matches!(line.entry, Entry::Began { .. } | Entry::Ended { .. } | Entry::Finished { .. });
         if is_a_milestone && self.synced.is_none_or(|at| at.elapsed() > SYNC_GAP) {
             self.file.sync_data()?;
             self.synced = Some(Instant::now());
+        }
+        Ok(())
+    }
+
+    /// Writes the lines that the disk had no room for.
+    pub fn catch_up(&mut self) -> io::Result<()> {
+        while !self.unwritten.is_empty() {
+            match self.file.write(&self.unwritten)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                count => self.unwritten = self.unwritten.split_off(count),
+            }
         }
         Ok(())
     }
@@ -102,6 +117,18 @@ mod tests {
         RunLog::open(&folder).unwrap().append(&began(2)).unwrap();
         assert!(RunLog::exists(&folder));
         assert_eq!(RunLog::read(&folder).unwrap().collect::<Vec<_>>(), [began(1), began(2)]);
+    }
+
+    #[test]
+    fn lines_that_could_not_be_written_follow_once_they_can() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folder = AgentFolder(temporary.path().into());
+        let mut log = RunLog::open(&folder).unwrap();
+        let writable = std::mem::replace(&mut log.file, File::open(path(&folder)).unwrap());
+        assert!(log.append(&began(1)).is_err() && log.append(&began(2)).is_err());
+        log.file = writable;
+        log.append(&began(3)).unwrap();
+        assert_eq!(RunLog::read(&folder).unwrap().collect::<Vec<_>>(), [1, 2, 3].map(began));
     }
 
     #[test]

@@ -130,6 +130,8 @@ impl Holder<'_> {
 
     /// Returns when it next has something to do.
     pub(super) fn serve_cruise(&mut self, now: Instant) -> Option<Instant> {
+        // The entry that first met the full disk has warned of it.
+        let _ = self.cruise.log.as_mut().map(RunLog::catch_up);
         self.cruise.engine.as_ref().filter(|_| !self.phase.is_ending())?;
         loop {
             let round_due = self.watch_round(now);
