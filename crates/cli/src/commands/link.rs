@@ -177,7 +177,8 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
 }
 
 /// For `--server`. An agent runs whether or not its hub can be reached.
-pub fn ensure(links: &str, home: &Home) -> Result<(), Failure> {
+pub fn ensure(links: Option<&str>, home: &Home) -> Result<(), Failure> {
+    let Some(links) = links.filter(|it| !["", "none"].contains(it)) else { return Ok(()) };
     let hubs = hubs::addresses(links)?;
     let file = file_of(&hubs, home);
     // A link that an agent started would act as that agent, and end with it.

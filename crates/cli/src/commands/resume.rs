@@ -197,5 +197,6 @@ pub fn bring_back(agent: &Record, how: &How, home: &Home) -> Result<(), Failure>
     if agent.exit_status.is_none() {
         end_leftovers(home, &agent.id);
     }
+    super::link::ensure(settings.server.as_deref(), home)?;
     launch::detach(launch, home)
 }

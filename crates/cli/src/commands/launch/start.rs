@@ -90,11 +90,7 @@ pub fn in_a_holder(
     settings: &Settings,
     home: &Home,
 ) -> Result<i32, Failure> {
-    if let Some(links) =
-        options.server.as_ref().or(settings.server.as_ref()).filter(|it| !["", "none"].contains(&it.as_str()))
-    {
-        crate::commands::link::ensure(links, home)?;
-    }
+    crate::commands::link::ensure(options.server.as_deref().or(settings.server.as_deref()), home)?;
     if prune::is_due(home) {
         // Tidying up is no reason to fail a launch.
         let _ = prune::by_rule(home);

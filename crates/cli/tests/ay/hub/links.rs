@@ -51,6 +51,18 @@ fn server_starts_one_link_and_keeps_only_the_machine_s_token() {
 }
 
 #[test]
+fn a_resume_starts_the_link_to_the_configured_hub_as_after_a_reboot() {
+    let (hub, other) = (Hub::new(&[]), Lab::with_fake(AY));
+    other.ok(&["link", "-d", &hub.invite("box")]);
+    other.ok(&["link", "--stop"]);
+    other.idle("claude", "a", &[]);
+    other.ok(&["stop", "a"]);
+    other.write("home/.aye/config.toml", &format!("server = '{}'", hub.url()));
+    other.ok(&["resume", "a"]);
+    hub.sees("a", "state", "idle");
+}
+
+#[test]
 fn a_machine_starts_programs_only_if_it_opted_in_and_is_dropped_when_revoked() {
     let (hub, other) = (Hub::new(&[]), Lab::with_fake(AY));
     other.ok(&["link", "-d", &hub.invite("box")]);
