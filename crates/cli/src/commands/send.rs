@@ -130,19 +130,19 @@ fn directly(
             ToClient::Accepted(_) => (0, None),
             _ => return Err(RemoteError::Gone),
         };
-        if let Some(error) = unsaved {
-            ui::note(&format!(
-                "the message is queued but not saved, so keep a copy until it arrives: {error}"
-            ));
-        }
+        let warning = unsaved.map(|error| {
+            format!("the message is queued but not saved, so keep a copy until it arrives: {error}")
+        });
         if args.wait {
+            warning.iter().for_each(|warning| ui::note(warning));
             return outcome(remote, args.timeout);
         }
         if queued > 0 && !args.json && (queued > 1 || !matches!(agent.state, State::Idle | State::Background))
         {
             ui::note(&format!("queued as number {queued} for {} ({})", agent.label(), agent.state));
         }
-        Ok((Ending::quiet(status::DONE), None))
+        // As the reason it is in the JSON too, and so reaches whoever sent it through a hub.
+        Ok((Ending { status: status::DONE, reason: warning }, None))
     })
 }
 

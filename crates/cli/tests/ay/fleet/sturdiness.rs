@@ -83,6 +83,8 @@ fn when_no_file_can_grow_the_agents_and_the_list_go_on() {
     assert!(status == 0 && said.contains("the agent carries on"), "{said}");
     lab.ok(&["send", "cramped", "@run{printf '\\e[?1049l'; seq 30000; printf '\\e[?1049h'}"]);
     assert!(lab.call(&["send", "cramped", &"long ".repeat(10_000)]).2.contains("queued but not saved"));
+    let sent = lab.json(&["send", "cramped", &"more ".repeat(10_000)]);
+    assert!(sent["status"] == 0 && sent["reason"].as_str().unwrap().contains("queued but not saved"));
     assert_works(&lab, "cramped");
     assert_works(&lab, "other");
     lab.ok(&["stop", "cramped"]);
