@@ -28,6 +28,8 @@ const SPARE_ARROWS: usize = 8;
 pub enum Step {
     Wait,
     Keys(String),
+    /// The same keys seem to have been dropped.
+    Again(String),
     /// The dialog has closed after Aye's answer.
     Taken(Answer),
 }
@@ -97,6 +99,7 @@ impl Answerer {
                 true => scene.has_had(STEADY_AFTER_REPEAT, open.selected.1, clock),
                 false => clock.elapsed(open.selected.1, STEADY),
             };
+        let confirms_before = open.confirms;
         let keys = match (&answer.way, menu) {
             _ if !ready => None,
             (Way::Select(index), Some(menu)) if selected != Some(*index) => {
@@ -105,7 +108,7 @@ impl Answerer {
             (Way::Select(_), _) => open.confirm("\r", menu, scene, clock),
             (Way::Press(keys), _) => open.confirm(keys, None, scene, clock),
         };
-        keys.map_or(Step::Wait, Step::Keys)
+        keys.map_or(Step::Wait, if open.confirms > confirms_before.max(1) { Step::Again } else { Step::Keys })
     }
 }
 

@@ -27,6 +27,8 @@ static STAND_IN: LazyLock<Pattern> = LazyLock::new(|| r"(?i)\[\W*(paste|image|fi
 pub enum Step {
     Wait,
     Keys(String),
+    /// The last Enter seems to have been dropped.
+    EnterAgain,
     Delivered,
     Failed(&'static str),
 }
@@ -78,6 +80,8 @@ pub struct Courier {
     /// A person's draft that made room, and whether the CLI itself will put it back.
     pub set_aside: Option<String>,
     pub is_stashed: bool,
+    /// It was interrupted too late to be kept back, so the turn that it begins must be stopped.
+    pub is_recalled: bool,
     stage: Stage,
     /// The text in the box, and since when it has stood so.
     draft: (String, Instant),
@@ -95,6 +99,7 @@ impl Courier {
             is_hurried: false,
             set_aside: None,
             is_stashed: false,
+            is_recalled: false,
             stage: Stage::Waiting,
             draft: (String::new(), now),
             showed: false,
@@ -254,7 +259,7 @@ impl Courier {
         if draft == Some("") {
             self.confirm(clock.now, presses + 1, turns_before, scene, clock)
         } else {
-            Step::Keys("\r".into())
+            Step::EnterAgain
         }
     }
 

@@ -70,6 +70,7 @@ impl Pilot {
                 return self.answer_dialog(clock);
             }
             Step::Keys(keys) => self.type_keys(keys, clock),
+            Step::Again(keys) => self.type_again(keys, clock),
             Step::Wait if flight.answerer.is_stuck() && flight.order.take().is_some() => {
                 self.actions.push(Action::Chosen(Err("the dialog did not take the keys".into())));
             }

@@ -197,10 +197,15 @@ impl Pilot {
                 }
                 self.type_keys(keys, clock);
             }
+            Step::EnterAgain => self.type_again("\r".into(), clock),
             _ if flight_is_ending => self.courier = None,
             Step::Delivered => {
+                let is_recalled = courier.is_recalled;
                 let prompt = self.dismiss_courier(clock.now);
                 self.delivered(&prompt, clock.now);
+                if is_recalled {
+                    self.stop_the_turn(clock.now);
+                }
             }
             Step::Failed(why) => {
                 self.give_up(why);

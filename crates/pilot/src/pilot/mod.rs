@@ -35,6 +35,7 @@ pub use rounds::{Engagement, Lull};
 use setbacks::Setback;
 pub use setbacks::Stumble;
 use snapshots::Snapshot;
+use steer::Repeat;
 
 use crate::answer::Answerer;
 use crate::courier::Courier;
@@ -56,6 +57,8 @@ pub type Ticket = u64;
 pub enum Action {
     /// Bytes for the agent. A person's keys, replies and Aye's own all come this way, in one order.
     Keys(Vec<u8>),
+    /// Discard the keys that the agent has not read.
+    TakeBackKeys,
     Event(Event),
     /// More of the conversation, as plain text.
     Log(String),
@@ -141,6 +144,7 @@ struct Flight {
     order: Option<(Answer, String)>,
     /// Since when the CLI has had no keys left to read.
     caught_up: Option<Instant>,
+    repeat: Option<Repeat>,
     /// A second look for the conversation's file, which may not exist at the very start of a turn.
     find_again: Option<Instant>,
     /// A person's keys that wait for Aye's prompt to leave the input box.
@@ -225,6 +229,7 @@ impl Flight {
             watch: Watch::default(),
             order: None,
             caught_up: Some(now),
+            repeat: None,
             find_again: None,
             held_keys: Vec::new(),
             resized: None,
@@ -328,7 +333,10 @@ impl Pilot {
         seen.output(bytes, now);
         let replies =
             seen.screen.take_replies().into_iter().filter(|reply| reply.ours || !self.audience.terminal);
-        self.actions.extend(replies.map(|reply| Action::Keys(reply.bytes)));
+        for reply in replies {
+            self.flight.repeat.take_if(|it| matches!(it, Repeat::Pressed(_)));
+            self.actions.push(Action::Keys(reply.bytes));
+        }
         // An inline CLI answers a new size by printing all of the conversation again.
         if seen.screen.take_wiped() && self.flight.resized.is_some_and(|at| now < at + REPRINT_WITHIN) {
             self.transcript.expect_a_repaint(!self.turns.is_under_way());
@@ -360,6 +368,8 @@ impl Pilot {
         }
         let is_in_order = !self.is_typing() && self.flight.held_keys.is_empty();
         if input.keys.is_empty() || self.flight.seen.reading.input.is_none() || is_in_order {
+            // These must not be taken back along with a key of Aye's.
+            self.flight.repeat.take_if(|it| matches!(it, Repeat::Pressed(_)) && !input.forward.is_empty());
             self.actions.push(Action::Keys(input.forward));
         } else {
             self.flight.held_keys.extend(input.forward);

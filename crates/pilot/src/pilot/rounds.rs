@@ -82,6 +82,10 @@ impl Pilot {
         if is_in_hand && !self.courier.as_ref().is_some_and(|it| it.may_have_arrived()) {
             self.put_back();
         }
+        // One with no ticket carries the same task on, as after a crash.
+        if is_in_hand || self.carried.is_none() {
+            self.courier.iter_mut().for_each(|courier| courier.is_recalled = true);
+        }
         let (taken_back, left) =
             std::mem::take(&mut self.queue).into_iter().partition(|(ticket, _)| tickets.contains(ticket));
         self.queue = left;
@@ -90,6 +94,10 @@ impl Pilot {
                 .into_iter()
                 .map(|(ticket, _)| Action::Undelivered(ticket, "it was interrupted".into())),
         );
+        self.stop_the_turn(now);
+    }
+
+    pub(super) fn stop_the_turn(&mut self, now: Instant) {
         // A second Esc would open a list of earlier prompts.
         // After an error there is nothing to stop, and Esc would wipe what it says.
         if self.turns.is_under_way()

@@ -17,6 +17,17 @@ const UNREAD_POLL: Duration = millis(15);
 const ECHO_FIRST: Duration = millis(12);
 /// How long a person's draft may keep a prompt waiting before that counts as a need for them.
 const DRAFT_IN_THE_WAY: Duration = seconds(10);
+/// A CLI that has not read a repeated key by then is stalled, and may yet act on the first.
+const READ_WITHIN: Duration = millis(100);
+/// How long such a CLI gets to draw before the key is tried again.
+const STALL: Duration = seconds(30);
+
+/// A key that was sent again, because the first seemed to have been dropped.
+#[derive(Clone, Copy)]
+pub(super) enum Repeat {
+    Pressed(Instant),
+    TakenBack(Instant),
+}
 
 impl Pilot {
     /// When `tick` next has something to do. `None` means only an event can change anything.
@@ -30,8 +41,9 @@ impl Pilot {
     /// `keys_unread` tells whether the CLI has input that it has not read yet.
     pub fn tick(&mut self, now: Instant, keys_unread: bool) {
         let clock = &mut Clock::at(now);
-        self.flight.caught_up = if keys_unread { None } else { self.flight.caught_up.or(Some(now)) };
         self.look(clock);
+        let is_behind = self.follow_a_repeat(keys_unread, clock) || keys_unread;
+        self.flight.caught_up = if is_behind { None } else { self.flight.caught_up.or(Some(now)) };
         self.follow_the_guard(clock);
         self.answer_dialog(clock);
         self.deliver_prompt(clock);
@@ -74,6 +86,27 @@ impl Pilot {
         self.actions.push(Action::Keys(keys.into_bytes()));
         self.flight.caught_up = None;
         clock.wake_in(UNREAD_POLL);
+    }
+
+    pub(super) fn type_again(&mut self, keys: String, clock: &mut Clock) {
+        self.type_keys(keys, clock);
+        self.flight.repeat = Some(Repeat::Pressed(clock.now));
+    }
+
+    /// Left unread, it would go to whatever the first key opens. Returns whether the CLI is stalled.
+    fn follow_a_repeat(&mut self, keys_unread: bool, clock: &mut Clock) -> bool {
+        let drawn = self.flight.seen.changed;
+        self.flight.repeat = match self.flight.repeat {
+            Some(Repeat::Pressed(_)) if !keys_unread => None,
+            Some(Repeat::Pressed(at)) if drawn > at || clock.elapsed(at, READ_WITHIN) => {
+                self.actions.push(Action::TakeBackKeys);
+                clock.wake_in(UNREAD_POLL);
+                Some(Repeat::TakenBack(at))
+            }
+            Some(Repeat::TakenBack(at)) if drawn > at || clock.elapsed(at, STALL) => None,
+            other => other,
+        };
+        self.flight.repeat.is_some()
     }
 
     /// The observer's verdict, corrected by what only the pilot knows.

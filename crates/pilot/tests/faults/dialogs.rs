@@ -136,6 +136,13 @@ fn a_stalled_cli_never_finds_two_enters() {
 }
 
 #[test]
+fn a_cli_that_stalls_on_an_answer_finds_no_second_enter_for_its_next_dialog() {
+    let mut sim = Sim::attended("claude");
+    assert_eq!(sim.show(&permission()).wait(190).keys(), "\r");
+    assert_eq!(sim.stall_at_the_next_key().wait(20_000).keys(), "");
+}
+
+#[test]
 fn an_answered_dialog_that_stays_drawn_gets_no_second_enter() {
     let mut sim = Sim::attended("claude");
     assert_eq!(sim.show(&permission()).wait(300).keys(), "\r");

@@ -225,3 +225,23 @@ fn a_usage_limit_holds_the_queue_until_someone_sends_again() {
     send(&mut sim, 3, "third");
     assert_eq!(sim.take_prompt(), "second");
 }
+
+#[test]
+fn an_interruption_between_enter_and_the_start_of_the_turn_stops_that_turn() {
+    let mut sim = at_rest("claude");
+    send(&mut sim, 1, "go");
+    assert!(sim.wait(200).show(&input_box("", "go", "")).wait(300).keys().ends_with('\r'));
+    sim.pilot.interrupt(&[1], sim.now);
+    assert_eq!(sim.wait(100).keys(), "");
+    assert_eq!(sim.show(&busy()).wait(100).keys(), "\x1b");
+    assert!(sim.show(&idle("")).wait(5000).pilot.was_interrupted());
+}
+
+#[test]
+fn an_interruption_stops_the_turn_that_would_carry_a_task_on() {
+    let mut sim = Sim::attended("claude");
+    sim.prompt("go on");
+    sim.pilot.interrupt(&[], sim.now);
+    sim.take_prompt();
+    assert_eq!(sim.keys(), "\x1b");
+}

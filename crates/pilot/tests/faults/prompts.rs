@@ -41,6 +41,23 @@ fn enter_comes_apart_from_the_text_and_success_only_when_the_text_has_left() {
 }
 
 #[test]
+fn a_cli_that_stalls_on_a_prompt_finds_no_second_enter_for_the_menu_that_it_then_opens() {
+    let mut sim = Sim::attended("claude");
+    sim.prompt("run the tests").show(&idle("")).wait(120).keys();
+    assert_eq!(sim.show(&typed()).wait(300).keys(), "\r");
+    assert_eq!(sim.stall_at_the_next_key().wait(20_000).keys(), "");
+    assert_eq!(sim.show(&menu("Which?", &["This", "That"], 0)).wait(HOUR).keys(), "");
+}
+
+#[test]
+fn an_enter_that_was_taken_back_is_pressed_again_if_the_first_was_dropped_after_all() {
+    let mut sim = Sim::attended("claude");
+    sim.prompt("run the tests").show(&idle("")).wait(120).keys();
+    sim.show(&typed()).wait(300).keys();
+    assert_eq!(sim.stall_at_the_next_key().wait(32_000).keys(), "\r");
+}
+
+#[test]
 fn a_prompt_that_never_leaves_the_box_is_a_failure_and_is_not_typed_again() {
     let mut sim = Sim::script("claude");
     sim.prompt("run the tests").show(&idle("")).wait(200).keys();

@@ -177,6 +177,7 @@ impl Sim {
         for action in self.pilot.take_actions() {
             match action {
                 Action::Keys(keys) => self.writes.push(String::from_utf8(keys).unwrap()),
+                Action::TakeBackKeys => self.stalled = self.writes.pop().is_none(),
                 Action::Event(event) => self.events.push(event),
                 Action::Result(text) => self.results.push(text),
                 Action::Leave { then: Next::End(ending), .. } => self.ending = Some(ending),
@@ -190,6 +191,15 @@ impl Sim {
                 other => self.news.push(other),
             }
         }
+        self
+    }
+
+    /// Waits for a key that the CLI then leaves unread.
+    pub fn stall_at_the_next_key(&mut self) -> &mut Self {
+        while self.writes.is_empty() {
+            self.wait(1);
+        }
+        self.stalled = true;
         self
     }
 

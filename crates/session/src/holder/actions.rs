@@ -47,6 +47,7 @@ impl Holder<'_> {
                 Action::Keys(_)
                     if self.pid.is_none() || self.reactor.backlog(self.agent) > MAX_UNREAD_KEYS => {}
                 Action::Keys(keys) => self.reactor.write(self.agent, &keys),
+                Action::TakeBackKeys => self.pty.discard_unread_input(),
                 Action::Event(event) => self.event(event, now),
                 Action::Log(text) => {
                     self.logs.text(&text);

@@ -99,6 +99,10 @@ impl Pty {
         poll(&mut fds, Some(&Timespec::default())).is_ok() && fds[0].revents().contains(PollFlags::IN)
     }
 
+    pub fn discard_unread_input(&self) {
+        let _ = termios::tcflush(&self.slave, QueueSelector::IFlush);
+    }
+
     pub fn continue_child(&self) {
         if let Some(group) = self.child {
             let _ = process::kill_process_group(group, Signal::CONT);

@@ -61,6 +61,8 @@ impl Pty {
         false
     }
 
+    pub fn discard_unread_input(&self) {}
+
     /// Windows has no job control, so no child is ever stopped.
     pub fn continue_child(&self) {}
 }
