@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use aye_proto::wire::Message;
-use aye_proto::{Ending, ErrorKind, Event, status};
+use aye_proto::{Ending, Event, status};
 
-use super::{Action, Pilot, Ticket};
+use super::setbacks::lasts;
+use super::{Action, Pilot, Setback, Ticket};
 use crate::clock::Clock;
 use crate::courier::{Courier, OtherDraft, Step};
 use crate::scene::Scene;
@@ -127,9 +128,9 @@ impl Pilot {
     /// The next message would only meet the error that ended the last turn.
     pub(super) fn holds_the_queue(&self) -> bool {
         let error = self.flight.seen.verdict.error();
-        !self.may_retry
-            && (self.is_set_back()
-                || matches!(error, Some(ErrorKind::Limit | ErrorKind::Credits | ErrorKind::Auth)))
+        // A loop must hear of an error before a message wipes it, or it would count a limit as a failed round.
+        let is_untold = self.engagement.is_some() && matches!(self.setback, Some(Setback::Noticed(_)));
+        is_untold || !self.may_retry && (self.is_set_back() || error.is_some_and(lasts))
     }
 
     fn take_next(&mut self, now: Instant) {

@@ -76,6 +76,16 @@ impl Pilot {
         self.stopped_by_choice
     }
 
+    /// Whether the present turn is that of a message, but of none of these.
+    pub fn answers_others(&self, tickets: &[Ticket]) -> bool {
+        !self.in_turn.is_empty() && !self.in_turn.iter().any(|ticket| tickets.contains(ticket))
+    }
+
+    /// Drops these messages from the queue, with no word.
+    pub fn unqueue(&mut self, tickets: &[Ticket]) {
+        self.queue.retain(|(ticket, _)| !tickets.contains(ticket));
+    }
+
     /// Stops the running turn, and takes these messages back if they have not been sent.
     pub fn interrupt(&mut self, tickets: &[Ticket], now: Instant) {
         let is_in_hand = self.carried.as_ref().is_some_and(|(ticket, _)| tickets.contains(ticket));

@@ -37,6 +37,17 @@ pub(super) enum Setback {
     Stands(Option<Ending>),
 }
 
+/// Whether the next prompt would meet it too.
+pub(super) fn lasts(error: ErrorKind) -> bool {
+    matches!(error, ErrorKind::Limit | ErrorKind::Credits | ErrorKind::Auth)
+}
+
+impl Stumble {
+    pub fn lasts(&self) -> bool {
+        lasts(self.kind)
+    }
+}
+
 impl Pilot {
     /// The holder has yet to decide, or is waiting the error out.
     pub(super) fn is_set_back(&self) -> bool {
@@ -60,13 +71,16 @@ impl Pilot {
                 let (kind, message, carries_on) = (fault.kind, fault.message.clone(), fault.carries_on);
                 self.setback = Some(Setback::Told { carries_on });
                 self.actions.push(Action::Stumbled(Stumble { kind, message, carries_on, said }));
+                // A message may have waited for this.
+                clock.wake_in(Duration::ZERO);
             }
             (Some(_), None) if verdict.state == State::Busy && self.turns.is_running() => {
                 self.leave_setback(clock.now)
             }
             // The error has left the screen before it could be read.
             (Some(Setback::Noticed(since)), None) if clock.elapsed(*since, LIMIT_SETTLES) => {
-                self.let_the_error_stand(None)
+                self.let_the_error_stand(None);
+                clock.wake_in(Duration::ZERO);
             }
             _ => {}
         }

@@ -55,3 +55,17 @@ fn prose_about_limits_is_no_limit() {
         );
     }
 }
+
+#[test]
+fn a_loop_hears_of_a_limit_before_a_message_takes_its_place() {
+    let mut sim = Sim::attended("claude");
+    sim.outlasts = true;
+    sim.pilot.engage(Some(aye_pilot::Engagement::default()));
+    sim.pilot.send_for_the_loop(1, "go".into(), sim.now).unwrap();
+    sim.take_prompt();
+    sim.show(&idle("❯ go\n  ⎿  You've hit your limit · resets 3pm")).wait(1000);
+    sim.pilot.send(2, aye_proto::wire::Message { text: "hello".into(), ..Default::default() }).unwrap();
+    assert_eq!(sim.wait(500).keys(), "");
+    assert!(sim.wait(2000).keys().contains("hello"));
+    assert!(matches!(sim.news[..], [_, aye_pilot::Action::Stumbled(_)]), "{:?}", sim.news);
+}

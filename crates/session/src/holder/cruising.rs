@@ -326,9 +326,13 @@ impl Holder<'_> {
         Ok(value)
     }
 
-    pub(super) fn stumbled(&mut self, Stumble { kind, message, carries_on, said }: Stumble, now: Instant) {
+    pub(super) fn stumbled(&mut self, stumble: Stumble, now: Instant) {
         self.engine(now);
         self.read_ledger(now);
+        if !self.keep_the_round_apart(&stumble, now) {
+            return;
+        }
+        let Stumble { kind, message, carries_on, said } = stumble;
         // The CLI's own turn answers the round if it goes on by itself.
         self.cruise.round.take_if(|_| !carries_on);
         self.setback(Setback { kind, message, resets_at: None, carries_on, said }, now);

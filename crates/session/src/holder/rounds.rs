@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use aye_cruise::{Input, Lull, Tidy, Turn};
-use aye_pilot::Ticket;
+use aye_pilot::{Stumble, Ticket};
 use aye_proto::run::{EndedBy, Work};
 use aye_proto::{Ending, status};
 
@@ -72,6 +72,26 @@ impl Holder<'_> {
 
     pub(super) fn round_said(&mut self, said: String) {
         self.cruise.round.iter_mut().for_each(|round| round.said.clone_from(&said));
+    }
+
+    /// An error in a message's turn, just before or after the round's own, must not have the round done twice.
+    /// Returns whether the loop should hear of the error.
+    pub(super) fn keep_the_round_apart(&mut self, stumble: &Stumble, now: Instant) -> bool {
+        let is_another_s = |round: &mut RoundInFlight| self.pilot.answers_others(&round.tickets);
+        match self.cruise.round.take_if(is_another_s) {
+            None => {}
+            Some(RoundInFlight { answered: Some(ending), said, .. }) if ending.status == status::DONE => {
+                self.cruise.tell(Input::Turn(Turn::Over(Work { ended_by: EndedBy::Screen, said })), now)
+            }
+            // The loop sends the prompt anew when its time has come.
+            Some(round) if stumble.lasts() => self.pilot.unqueue(&round.tickets),
+            round => {
+                self.cruise.round = round;
+                self.pilot.let_the_error_stand(None);
+                return false;
+            }
+        }
+        true
     }
 
     pub(super) fn interrupt_round(&mut self, now: Instant) {

@@ -1,6 +1,6 @@
 //! Limits and other errors, in loops and in a plain agent.
 
-use aye_testkit::Lab;
+use aye_testkit::{HOLD, Lab};
 
 use super::{WAYS, await_doing, detach, ends, fake_lab, outcomes};
 
@@ -29,6 +29,39 @@ fn a_limit_is_waited_out_and_its_round_is_not_counted_twice() {
         );
         assert!(prompts[1]["at"].as_f64().unwrap() >= prompts[0]["at"].as_f64().unwrap() + 2.0);
     }
+}
+
+const SHORT_LIMIT: &str = "@fail{You've hit your limit. Try again in 1 second}";
+
+fn tasks_given(lab: &Lab) -> usize {
+    lab.prompts().iter().filter(|prompt| prompt.contains("the task")).count()
+}
+
+#[test]
+fn an_error_in_a_message_s_turn_leaves_the_round_behind_it_to_be_done_once() {
+    for error in [SHORT_LIMIT, "@fail{API Error: 529 Overloaded}"] {
+        let lab = fake_lab();
+        detach(&lab, &["the task", "-l", "2", "-d", "1h"]);
+        aye_testkit::until("the first round", || outcomes(&lab).pop());
+        lab.ok(&["send", "a", &format!("@run{{{HOLD}}} {error}")]);
+        lab.await_file("project/held");
+        lab.ok(&["set", "a", "delay=0"]);
+        aye_testkit::until("the second round", || (lab.events("round").len() == 3).then_some(()));
+        lab.release();
+        lab.await_state("a", "exited");
+        assert_eq!((tasks_given(&lab), outcomes(&lab)), (2, vec!["finished".to_owned(); 2]));
+    }
+}
+
+#[test]
+fn a_limit_in_a_message_s_turn_does_not_repeat_the_round_before_it() {
+    let lab = fake_lab();
+    detach(&lab, &[&format!("the task @run{{{HOLD}}}")]);
+    lab.await_file("project/held");
+    lab.ok(&["send", "a", SHORT_LIMIT]);
+    lab.release();
+    lab.await_state("a", "exited");
+    assert_eq!((tasks_given(&lab), outcomes(&lab)), (1, vec!["finished".to_owned()]));
 }
 
 #[test]
