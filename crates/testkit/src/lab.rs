@@ -158,6 +158,11 @@ impl Lab {
         self.env.extend(path.map(|path| ("PATH".into(), path)));
     }
 
+    /// Its files then outlast it.
+    pub fn keep(&mut self) {
+        self.root.disable_cleanup(true);
+    }
+
     pub fn set(&mut self, name: &str, value: &str) {
         self.env.insert(name.into(), value.into());
     }

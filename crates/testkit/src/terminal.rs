@@ -60,6 +60,10 @@ impl Terminal {
         self.child.id()
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     pub fn send(&mut self, keys: impl AsRef<[u8]>) {
         self.master.write_all(keys.as_ref()).unwrap();
     }
@@ -88,7 +92,7 @@ impl Terminal {
     }
 
     /// Reads what comes within a moment, and answers queries as a terminal that knows no status reports.
-    fn pump(&mut self) -> bool {
+    pub fn pump(&mut self) -> bool {
         let moment = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
         if poll(&mut [PollFd::new(&self.master, PollFlags::IN)], Some(&moment)) != Ok(1) {
             return false;

@@ -29,7 +29,7 @@ fn a_restart_keeps_the_folder_the_flags_and_the_variables_but_no_parent_s_marker
 
     let [mut first, second] = lab.entries("tmp/fake.jsonl", "start").try_into().unwrap();
     assert_eq!((first["args"][0].take(), &first["args"][5]), (json!("--session-id"), &json!("opus")));
-    first["args"][0] = json!("--resume");
+    (first["args"][0], first["at"]) = (json!("--resume"), second["at"].clone());
     assert_eq!(first, second);
     assert_eq!(first["cwd"], json!(lab.path("project/sub")));
     let has = |name: &str| first["env"].get(name).is_some();

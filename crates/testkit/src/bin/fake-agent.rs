@@ -3,14 +3,17 @@
 //! - `@say{text}` replies, and `@run{command}` runs a shell command on its own terminal.
 //! - `@ask{command}` asks permission first, and `@menu{}` opens a menu that no rule knows.
 //! - `@gated{command}` runs the hook before a tool first, and logs a refusal.
-//!
 //! - `@fail{text}` ends the turn in that error, the first time that any fake agent of the lab meets it.
+//! - `@trip{file}` ends it in the error that the file holds, if there is one, and removes the file.
+//! - `@stall{seconds}` reads and draws nothing for that long after Enter.
 //!
 //! With `-p` it answers stdin once, in Claude Code's JSON. With `FAKE_REPORTS` it reports its turns.
-//! `FAKE_START` is a shell command to run before it draws. It writes what happens to `FAKE_LOG`.
+//! `FAKE_START` is a shell command to run before it draws. It writes what happens to `FAKE_LOG`, and a key that
+//! had no purpose as `stray`. With `FAKE_SESSIONS`, a folder, it resumes only a conversation that had a prompt.
 
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::process::Command;
 
 use aye_testkit::script::directives;
@@ -23,17 +26,32 @@ const RULE: &str = "────────────────────
 
 const DASHES: &str = "╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌╌";
 
+#[derive(Debug)]
 enum Key {
     Text(Vec<u8>),
     Enter,
     Down,
     Control(u8),
+    Sequence(#[expect(dead_code, reason = "it is logged")] String),
 }
 
-fn log(entry: &Value) {
+fn log(mut entry: Value) {
+    entry["at"] = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64().into();
     let mut file =
         std::fs::File::options().append(true).create(true).open(std::env::var("FAKE_LOG").unwrap()).unwrap();
     file.write_all(format!("{entry}\n").as_bytes()).unwrap();
+}
+
+fn stray(key: &str, place: &str) {
+    log(json!({"event": "stray", "key": key, "place": place}));
+}
+
+fn value_of(flag: &str) -> Option<String> {
+    std::env::args().skip_while(|arg| arg != flag).nth(1)
+}
+
+fn session_file(flag: &str) -> Option<PathBuf> {
+    Some(PathBuf::from(std::env::var_os("FAKE_SESSIONS")?).join(value_of(flag)?))
 }
 
 /// One write, since half a frame can look like another state.
@@ -47,7 +65,7 @@ fn shell(command: &str) {
 }
 
 fn passes_the_hook(command: &str) -> bool {
-    let file = std::env::args().skip_while(|arg| arg != "--settings").nth(1).unwrap();
+    let file = value_of("--settings").unwrap();
     let settings: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
     let hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
     let told = json!({"tool_name": "Bash", "tool_input": {"command": command}}).to_string();
@@ -55,7 +73,7 @@ fn passes_the_hook(command: &str) -> bool {
         Command::new("sh").args(["-c", &format!("printf %s \"$0\" | {hook}"), &told]).output().unwrap();
     let is_blocked = output.status.code() == Some(2) && !output.stderr.is_empty();
     if is_blocked {
-        log(&json!({"event": "blocked", "why": String::from_utf8_lossy(&output.stderr)}));
+        log(json!({"event": "blocked", "why": String::from_utf8_lossy(&output.stderr)}));
     }
     !is_blocked
 }
@@ -78,7 +96,7 @@ fn key() -> Key {
             b"[200~" => Key::Text(
                 read_until(|bytes| bytes.ends_with(b"\x1b[201~")).strip_suffix(b"\x1b[201~").unwrap().into(),
             ),
-            _ => key(),
+            other => Key::Sequence(String::from_utf8_lossy(other).into()),
         },
         control @ ..0x20 => Key::Control(control),
         byte => Key::Text(vec![byte]),
@@ -92,31 +110,42 @@ fn report(state: &str) {
 }
 
 fn log_prompt(prompt: &str) {
-    let at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
-    log(&json!({"event": "prompt", "text": prompt, "at": at}));
+    log(json!({"event": "prompt", "text": prompt}));
+    session_file("--session-id").into_iter().for_each(|file| std::fs::write(file, "").unwrap());
 }
 
-fn fails(error: &str) -> bool {
-    let entry = json!({"event": "failed", "error": error});
-    let is_new =
-        !std::fs::read_to_string(std::env::var("FAKE_LOG").unwrap()).unwrap().contains(&entry.to_string());
-    is_new.then(|| log(&entry)).is_some()
+/// The error that this directive ends the turn in.
+fn failure(verb: &str, argument: &str) -> Option<String> {
+    let is_new = || {
+        let logged = std::fs::read_to_string(std::env::var("FAKE_LOG").unwrap()).unwrap();
+        !logged.contains(&format!("\"error\":{}", json!(argument)))
+    };
+    let error = match verb {
+        "fail" if is_new() => argument.to_owned(),
+        "trip" => {
+            std::fs::read_to_string(argument).ok().filter(|_| std::fs::remove_file(argument).is_ok())?
+        }
+        _ => return None,
+    };
+    log(json!({"event": "failed", "error": error}));
+    Some(error)
 }
 
 fn headless() {
     let (prompt, mut reply) = (std::io::read_to_string(std::io::stdin()).unwrap(), "ok");
     log_prompt(&prompt);
     for (verb, argument) in directives(&prompt) {
+        if let Some(error) = failure(verb, argument) {
+            return println!("{}", json!({"type": "result", "is_error": true, "result": error}));
+        }
         match verb {
-            "fail" if fails(argument) => {
-                return println!("{}", json!({"type": "result", "is_error": true, "result": argument}));
-            }
             "say" => reply = argument,
             "run" => shell(argument),
             "gated" if passes_the_hook(argument) => shell(argument),
             _ => {}
         }
     }
+    log(json!({"event": "finished"}));
     println!("{}", json!({"type": "assistant", "message": {"content": [{"text": reply}]}}));
     println!(
         "{}",
@@ -138,6 +167,9 @@ impl Agent {
     /// Returns the option that was chosen.
     fn menu(&self, title: &str, options: [&'static str; 2]) -> &'static str {
         // Like the real CLI, it takes no key that came before the menu.
+        if rustix::io::ioctl_fionread(std::io::stdin()).is_ok_and(|count| count > 0) {
+            stray("one that came early", title);
+        }
         tcflush(std::io::stdin(), QueueSelector::IFlush).unwrap();
         let mut selected = 0;
         loop {
@@ -152,8 +184,11 @@ impl Agent {
             ));
             match key() {
                 Key::Down => selected = 1,
-                Key::Enter => return options[selected],
-                _ => {}
+                Key::Enter => {
+                    log(json!({"event": "chose", "title": title, "option": options[selected]}));
+                    return options[selected];
+                }
+                other => stray(&format!("{other:?}"), title),
             }
         }
     }
@@ -161,6 +196,9 @@ impl Agent {
     /// Returns the state that it ends in.
     fn turn(&mut self, prompt: &str) -> &'static str {
         log_prompt(prompt);
+        for (_, seconds) in directives(prompt).into_iter().filter(|(verb, _)| *verb == "stall") {
+            std::thread::sleep(std::time::Duration::from_secs_f64(seconds.parse().unwrap()));
+        }
         report("working");
         self.conversation =
             format!("❯ {}\n", aye_proto::text::ending(&aye_proto::text::one_line(prompt), 15));
@@ -173,8 +211,8 @@ impl Agent {
                 )
             };
             let runs = verb == "run" || verb == "ask" && asks() == "Yes";
-            if verb == "fail" && fails(argument) {
-                self.conversation += &format!("  ⎿  {argument}\n");
+            if let Some(error) = failure(verb, argument) {
+                self.conversation += &format!("  ⎿  {error}\n");
                 return "error";
             }
             if verb == "menu" {
@@ -188,6 +226,7 @@ impl Agent {
             }
         }
         self.conversation += &format!("\n● {}\n", reply.replace("\\n", "\n  "));
+        log(json!({"event": "finished"}));
         "done"
     }
 }
@@ -198,11 +237,15 @@ fn main() {
         return println!("2.1.358 (Claude Code)");
     }
     let env: serde_json::Map<_, _> = std::env::vars().map(|(name, value)| (name, value.into())).collect();
-    log(&json!({"event": "start", "args": args, "env": env, "cwd": std::env::current_dir().unwrap()}));
+    log(json!({"event": "start", "args": args, "env": env, "cwd": std::env::current_dir().unwrap()}));
     shell(&std::env::var("FAKE_START").unwrap_or_default());
 
     if args.iter().any(|arg| arg == "-p") {
         return headless();
+    }
+    if session_file("--resume").is_some_and(|file| !file.exists()) {
+        eprintln!("No conversation found with that session ID");
+        std::process::exit(1);
     }
     let cooked = tcgetattr(std::io::stdin()).unwrap();
     let mut raw = cooked.clone();
@@ -216,7 +259,7 @@ fn main() {
     loop {
         agent.draw(&String::from_utf8_lossy(&draft[draft.len().saturating_sub(200)..]), "? for shortcuts");
         if let Some(state) = ended.take() {
-            log(&json!({"event": "ended", "at": std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64()}));
+            log(json!({"event": "ended"}));
             report(state);
         }
         match key() {
@@ -230,7 +273,7 @@ fn main() {
                 rustix::process::kill_current_process_group(rustix::process::Signal::TSTP).unwrap();
                 switch(&raw, MODES_ON);
             }
-            _ => {}
+            other => stray(&format!("{other:?}"), "the input box"),
         }
     }
 }

@@ -45,7 +45,8 @@ pub struct Request {
     pub body: String,
     pub is_refused: bool,
     pub at: Instant,
-    newest: Vec<String>,
+    /// The texts of the newest turn.
+    pub newest: Vec<String>,
 }
 
 pub struct Model {
@@ -60,6 +61,7 @@ struct Served {
     requests: Vec<Request>,
     /// For each `@fail` with seconds: its API, its kind, and the second at which it ends.
     outages: HashMap<String, (Api, String, u64)>,
+    limited_until: u64,
 }
 
 fn now() -> u64 {
@@ -69,6 +71,9 @@ fn now() -> u64 {
 impl Served {
     /// The kind of refusal that this request gets, and when that ends.
     fn refusal(&mut self, api: Api, script: &[(&str, &str)]) -> Option<(String, Option<u64>)> {
+        if now() < self.limited_until {
+            return Some(("limit".into(), Some(self.limited_until)));
+        }
         for (_, argument) in script.iter().filter(|(verb, _)| *verb == "fail") {
             let Some((kind, seconds)) = argument.split_once(' ') else {
                 return Some((argument.to_string(), None));
@@ -117,6 +122,16 @@ impl Model {
 
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().requests.clone()
+    }
+
+    /// Forgets them too, so that a long run does not fill the memory.
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut self.requests.lock().unwrap().requests)
+    }
+
+    /// Refuses every request for that long, as at a usage limit.
+    pub fn limit(&self, seconds: u64) {
+        self.requests.lock().unwrap().limited_until = now() + seconds;
     }
 
     /// How many turns began with `prompt`, give or take white space, and not marked as pasted.
