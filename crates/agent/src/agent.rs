@@ -3,104 +3,23 @@
 //! It lives on one thread. Another steers it through `Controls`.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use aye_llm::{Client, Delta, Usage};
-use aye_proto::guard::Ground;
-use aye_store::{Confinement, Home};
+use aye_llm::{Client, Usage};
 use serde_json::json;
-use tokio::sync::watch;
 
-use crate::config::{Config, Server, Shipped};
+use crate::config::{Config, Shipped};
 use crate::connect::{Choice, Connector};
 use crate::consents::Consents;
 use crate::holder::Holder;
 use crate::keys::Keys;
 use crate::mcp::{ServerState, Servers};
-use crate::places::{Places, append_line};
+use crate::places::Places;
 use crate::session::{Entry, Session, listing};
 use crate::shell::Shell;
-use crate::tools::{self, fetch};
-use crate::{Event, Fault, Mode, Prompt, Status};
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Opening {
-    /// Under this id, if one is given.
-    New(Option<String>),
-    /// The session whose id begins so, or the latest.
-    Resume(Option<String>),
-}
-
-#[derive(Clone)]
-pub struct Options {
-    pub home: Home,
-    pub cwd: PathBuf,
-    pub ground: Ground,
-    pub choice: Choice,
-    pub mode: Option<Mode>,
-    pub opening: Opening,
-    pub max_turns: Option<u32>,
-    pub max_cost: Option<f64>,
-    /// Someone answers `Event::Ask`.
-    pub is_attended: bool,
-    /// The project's hooks and servers run, whatever is on record.
-    pub is_trusted: bool,
-    pub has_guard: bool,
-    /// Where a command may write. `None` is anywhere.
-    pub sandbox: Option<Confinement>,
-    /// The socket of the holder that it runs in.
-    pub holder: Option<PathBuf>,
-    pub servers: BTreeMap<String, Server>,
-}
-
-#[derive(Default)]
-pub struct Controls {
-    mode: Mutex<Mode>,
-    waiting: Mutex<VecDeque<Prompt>>,
-    interrupted: watch::Sender<bool>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Controls {
-    pub fn mode(&self) -> Mode {
-        *locked(&self.mode)
-    }
-
-    /// It holds from the next call on.
-    pub fn set_mode(&self, mode: Mode) {
-        *locked(&self.mode) = mode;
-    }
-
-    /// Prompts that a running turn takes up before its next request.
-    pub fn waiting(&self) -> MutexGuard<'_, VecDeque<Prompt>> {
-        locked(&self.waiting)
-    }
-
-    pub fn interrupt(&self) {
-        self.interrupted.send_replace(true);
-    }
-
-    /// Call it before handing over the next piece of work, so that no interrupt of that can be missed.
-    pub fn resume(&self) {
-        self.interrupted.send_replace(false);
-    }
-
-    /// `None` if it was interrupted, which drops `work` where it stands.
-    pub async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let mut interrupted = self.interrupted.subscribe();
-        tokio::select! {
-            biased;
-            _ = interrupted.wait_for(|it| *it) => None,
-            done = work => Some(done),
-        }
-    }
-}
+use crate::tools::fetch;
+use crate::{Controls, Event, Fault, Mode, Opening, Options, Status};
 
 pub struct Agent {
     pub options: Options,
@@ -361,65 +280,6 @@ impl Agent {
     /// Rules for what NORMAL no longer asks about here.
     pub fn always(&self) -> Vec<String> {
         self.always.borrow().clone()
-    }
-
-    /// By this process.
-    pub fn spent(&self) -> Usage {
-        self.spent.get()
-    }
-
-    pub(crate) fn pay(&self, client: &Client, usage: Usage) -> Result<(), Fault> {
-        self.spent.update(|mut spent| {
-            spent += usage;
-            spent
-        });
-        self.tell(Event::Spent(usage));
-        // A headless call's own output tells the holder.
-        if self.options.is_attended {
-            self.holder.tell(json!({"event": "spent", "cost": usage.cost, "tokens": usage.tokens()}));
-        }
-        let (provider, model) = (client.target.provider.name, client.target.model.id.clone());
-        let line = json!({"version": 1, "at": jiff::Timestamp::now(), "provider": provider, "model": model, "usage": usage});
-        // The session's own log has it too.
-        let _ = append_line(&self.places.usage(), &line);
-        self.log(Entry::Spent { model, usage })
-    }
-
-    /// The conversation so far, as the events that would show it.
-    pub fn replay(&self) -> Vec<Event> {
-        let (session, mut events, mut calls) = (self.session.borrow(), Vec::new(), &[][..]);
-        for line in session.history().0 {
-            match &line.entry {
-                Entry::Prompt(prompt) => events.push(Event::Prompted(prompt.text.clone())),
-                Entry::Reply(reply) => {
-                    calls = &reply.calls;
-                    events.extend(
-                        [Delta::Thinking(reply.thinking.clone()), Delta::Text(reply.text.clone())]
-                            .map(Event::Delta),
-                    );
-                    events.push(Event::Replied(reply.text.clone()));
-                }
-                Entry::Result { call, outcome, diff } => {
-                    events.extend(
-                        calls
-                            .iter()
-                            .find(|it| it.id == *call)
-                            .map(|it| Event::Called(tools::view(it, &self.places))),
-                    );
-                    events.push(Event::Finished {
-                        id: call.clone(),
-                        outcome: outcome.clone(),
-                        diff: diff.clone(),
-                    });
-                }
-                Entry::Compacted { .. } => {
-                    events.push(Event::Note("the conversation was compacted here".into()))
-                }
-                _ => {}
-            }
-        }
-        events.push(Event::Todos(session.history().todos().into()));
-        events
     }
 }
 

@@ -35,7 +35,7 @@ pub fn cut(lines: &[Line], budget: u64) -> usize {
     lines.len()
 }
 
-fn both_ends(text: &str, most: usize) -> String {
+pub fn both_ends(text: &str, most: usize) -> String {
     if text.chars().nth(most).is_none() {
         text.into()
     } else {
@@ -208,17 +208,5 @@ impl Agent {
     /// The whole conversation as Markdown.
     pub fn export(&self) -> String {
         as_text(self.session().history().0, usize::MAX / 4)
-    }
-
-    /// Answers a question about the conversation, and leaves no trace in it.
-    pub async fn aside(&self, question: &str) -> Result<String, Fault> {
-        let client = self.client().await?;
-        let so_far =
-            both_ends(&as_text(self.session().history().0, 1500), client.target.model.window as usize);
-        let system = "You are a coding agent, and the user has a side question about the conversation. Answer briefly. You have no tools.";
-        Ok(self
-            .ask_model(&client, system, &format!("<conversation>{so_far}</conversation>\n{question}"))
-            .await?
-            .text)
     }
 }

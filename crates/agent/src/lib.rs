@@ -10,6 +10,7 @@ pub mod config;
 pub mod connect;
 pub mod consents;
 pub mod context;
+mod controls;
 mod event;
 mod fault;
 mod holder;
@@ -17,21 +18,27 @@ mod hooks;
 mod intake;
 pub mod keys;
 mod mcp;
+mod options;
 mod permission;
 pub mod places;
+mod replay;
 pub mod rewind;
 pub mod session;
 mod shell;
+mod side;
+mod spending;
 mod subagent;
 pub mod tools;
 mod turn;
 
-pub use agent::{Agent, Controls, Opening, Options};
+pub use agent::Agent;
+pub use controls::Controls;
 pub use event::{
     Answer, CallView, Ending, Event, Mode, Permission, Prompt, Question, Status, Todo, TodoState, Turn,
 };
 pub use fault::Fault;
 pub use mcp::ServerState;
+pub use options::{Opening, Options};
 
 use sha2::{Digest, Sha256};
 

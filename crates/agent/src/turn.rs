@@ -2,16 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 
-use aye_llm::provider::{DARIO, OPENROUTER};
-use aye_llm::{Client, Item, Progress, Reply, Request, Stop};
+use aye_llm::{Client, Progress, Reply, Request, Stop};
 use aye_proto::ErrorKind;
 use serde_json::json;
 
 use crate::config::HookEvent;
-use crate::connect::Choice;
 use crate::context::prompt::reminder;
 use crate::context::skills::Skill;
-use crate::session::{Entry, Session, tokens};
+use crate::session::{Entry, Session};
 use crate::{Agent, Ending, Event, Fault, Prompt, Turn};
 
 /// How often in a row a reply may be cut, or a hook may send the model back to work.
@@ -119,20 +117,6 @@ impl Agent {
             (Some(id), Event::Retry { why, .. }) => self.tell(Event::Progress { id: id.into(), text: why }),
             _ => {}
         }
-    }
-
-    pub(crate) fn check_budget(&self, client: &Client) -> Result<(), Ending> {
-        let (Some(cap), target) = (self.options.max_cost, &client.target) else { return Ok(()) };
-        if target.model.price.is_none() && ![OPENROUTER, DARIO].contains(&target.provider) {
-            let (id, file) = (&target.model.id, self.places.config());
-            let line = format!("models.{id:?}.price = {{ input = 1.0, output = 5.0 }}");
-            let why = format!(
-                "--max-cost needs the price of {id}. Put a line like {line} in {}, in dollars for a million tokens",
-                file.display()
-            );
-            return Err(Fault::usage(why).into());
-        }
-        if self.spent.get().cost.unwrap_or(0.0) >= cap { Err(Ending::OutOfMoney(cap)) } else { Ok(()) }
     }
 
     pub(crate) async fn converse(&self, thread: &Thread<'_>) -> Result<(), Ending> {
@@ -261,34 +245,5 @@ impl Agent {
         self.show(thread, Event::Replied(reply.text.clone()));
         self.tell_status();
         Ok(reply)
-    }
-
-    /// One question with no tools, which stays out of the history.
-    pub(crate) async fn ask_model(&self, client: &Client, system: &str, text: &str) -> Result<Reply, Fault> {
-        let request =
-            Request { system, items: &[Item::User(text)], size: tokens(text), ..Request::default() };
-        let reply = client.reply(&client.prepare(&request), &mut drop).await?;
-        self.pay(client, reply.usage).map(|()| reply)
-    }
-
-    /// The same, to the small model if one is set.
-    pub(crate) async fn side_request(
-        &self,
-        client: &Client,
-        system: &str,
-        text: &str,
-    ) -> Result<Reply, Fault> {
-        let provider = client.target.provider;
-        match self.with_connector(|it| it.small_model(provider)) {
-            None => self.ask_model(client, system, text).await,
-            model => {
-                self.ask_model(
-                    &self.connect_to(&Choice { provider: Some(provider.name.into()), model }).await?,
-                    system,
-                    text,
-                )
-                .await
-            }
-        }
     }
 }
