@@ -190,7 +190,8 @@ fn run() -> Result<i32, Failure> {
             .with_hint("Convert it, for example with iconv.")
     })?;
     let program = match words.first_mut() {
-        Some(first) if first == "--update" => {
+        Some(first) if first == "serve" && names::is_a_loop(program.as_ref()) => "ay".into(),
+Some(first) if first == "--update" => {
             *first = "update".into();
             "ay".into()
         }

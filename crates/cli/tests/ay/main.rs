@@ -15,6 +15,7 @@ mod real_clis;
 mod report;
 mod safety;
 mod scripts;
+mod shipping;
 mod team;
 mod terminal;
 mod undo;
