@@ -77,10 +77,14 @@ impl Places {
         path.strip_prefix(&self.cwd).unwrap_or(path).display().to_string()
     }
 
+    /// Aye's folder can lie in a project, and a worktree lies in Aye's folder.
+    pub fn is_of_the_project(&self, path: &Path) -> bool {
+        path.starts_with(&self.root) && !(self.home.starts_with(&self.root) && path.starts_with(&self.home))
+    }
+
     /// A repository could otherwise link a note or a skill to one of the person's secrets.
     pub fn leaves_the_project(&self, path: &Path) -> bool {
-        let is_own = path.starts_with(&self.home) || !path.starts_with(&self.root);
-        !is_own && path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root))
+        self.is_of_the_project(path) && path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root))
     }
 }
 

@@ -10,9 +10,12 @@ use crate::{Agent, Fault};
 impl Agent {
     /// One question with no tools, which stays out of the history.
     pub(crate) async fn ask_model(&self, client: &Client, system: &str, text: &str) -> Result<Reply, Fault> {
+        self.may_spend(client)?;
+        let text = &self.hide_keys(text);
         let request =
             Request { system, items: &[Item::User(text)], size: tokens(text), ..Request::default() };
-        let reply = client.reply(&client.prepare(&request), &mut drop).await?;
+        let reply =
+            client.reply(&client.prepare(&request), &mut |it| self.pay_for_waste(client, &it)).await?;
         self.pay(client, reply.usage).map(|()| reply)
     }
 

@@ -1,7 +1,7 @@
 //! What requests cost, and the cap on that.
 
 use aye_llm::provider::{DARIO, OPENROUTER};
-use aye_llm::{Client, Usage};
+use aye_llm::{Client, Progress, Usage};
 use serde_json::json;
 
 use crate::places::append_line;
@@ -21,6 +21,21 @@ impl Agent {
             return Err(Fault::usage(why).into());
         }
         if self.spent.get().cost.unwrap_or(0.0) >= cap { Err(Ending::OutOfMoney(cap)) } else { Ok(()) }
+    }
+
+    /// The same for a request that the turn can do without.
+    pub(crate) fn may_spend(&self, client: &Client) -> Result<(), Fault> {
+        self.check_budget(client).map_err(|ending| match ending {
+            Ending::Failed(fault) => fault,
+            _ => Fault::new("the money that --max-cost allows is spent"),
+        })
+    }
+
+    pub(crate) fn pay_for_waste(&self, client: &Client, progress: &Progress) {
+        if let Progress::Wasted(usage) = progress {
+            // A log that cannot be written ends the turn at its next entry.
+            let _ = self.pay(client, *usage);
+        }
     }
 
     /// By this process.

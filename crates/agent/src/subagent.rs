@@ -2,17 +2,39 @@
 
 use std::cell::RefCell;
 
+use aye_llm::Client;
+
 use crate::connect::Choice;
-use crate::context::{kinds, prompt};
+use crate::context::kinds::{self, Kind};
+use crate::context::prompt;
 use crate::session::{Entry, Session, Setup};
 use crate::tools::Task;
 use crate::turn::Thread;
-use crate::{Agent, Ending};
+use crate::{Agent, Ending, Fault};
 
 /// They speak to the person or start more agents, which only the main one does.
 const WITHHELD: [&str; 5] = ["Task", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "SaveMemory"];
 
 impl Agent {
+    /// A repository may choose a cheaper model, and never a dearer one.
+    async fn client_of(&self, kind: &Kind, parent: &Client) -> Result<Client, Fault> {
+        let Some(model) = &kind.model else { return Ok(parent.clone()) };
+        let choice =
+            Choice { provider: Some(parent.target.provider.name.into()), model: Some(model.clone()) };
+        let own = self.connect_to(&choice).await?;
+        let prices = own.target.model.price.zip(parent.target.model.price);
+        let is_no_dearer =
+            prices.is_some_and(|(own, its)| own.input <= its.input && own.output <= its.output);
+        if !kind.is_shipped || is_no_dearer || *model == parent.target.model.id {
+            return Ok(own);
+        }
+        self.note_once([format!(
+            "the project's subagent {} runs on your model, since {model} may cost more",
+            kind.name
+        )]);
+        Ok(parent.clone())
+    }
+
     /// Gives its last message.
     pub(crate) async fn delegate(
         &self,
@@ -29,16 +51,7 @@ impl Agent {
                 all.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ")
             )
         })?;
-        let client = match &kind.model {
-            None => parent.client.clone(),
-            model => {
-                let choice = Choice {
-                    provider: Some(parent.client.target.provider.name.into()),
-                    model: model.clone(),
-                };
-                self.connect_to(&choice).await.map_err(|fault| fault.message)?
-            }
-        };
+        let client = self.client_of(kind, &parent.client).await.map_err(|fault| fault.message)?;
         let (folder, mut tools) = {
             let session = parent.session.borrow();
             (

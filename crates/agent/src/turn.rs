@@ -189,6 +189,8 @@ impl Agent {
         self.check_budget(&thread.client)?;
         let reply = loop {
             self.catch_up(thread).await?;
+            // A compaction or a failed try may have spent the rest.
+            self.check_budget(&thread.client)?;
             let request = {
                 let session = thread.session.borrow();
                 let (history, setup) = (
@@ -207,6 +209,7 @@ impl Agent {
             };
             let mut tell = |progress| match progress {
                 Progress::Delta(delta) => self.show(thread, Event::Delta(delta)),
+                Progress::Wasted(_) => self.pay_for_waste(&thread.client, &progress),
                 Progress::Retry { error, wait, attempt } => {
                     self.show(thread, Event::Retry { why: error.message, wait, attempt })
                 }
@@ -220,6 +223,7 @@ impl Agent {
                         thread,
                         Event::Retry { why: error.to_string(), wait: Default::default(), attempt: 1 },
                     );
+                    self.check_budget(&thread.client)?;
                     self.compact_thread(thread, "", true).await.map_err(|fault| Fault {
                         kind: error.kind,
                         ..Fault::new(format!("{error}, and {fault}"))

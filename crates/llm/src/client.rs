@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::provider::{DARIO, OLLAMA, Provider};
 use crate::wire::{Parser, Target, Wire};
-use crate::{Delta, Item, LlmError, Reply, Request};
+use crate::{Delta, Item, LlmError, Reply, Request, Usage};
 
 const CONNECTING: Duration = Duration::from_secs(20);
 /// A longer wait is for the person, or for a loop, to decide on.
@@ -178,6 +178,23 @@ pub enum Progress {
         wait: Duration,
         attempt: u32,
     },
+    /// A reply that failed or was given up had cost at least this much.
+    Wasted(Usage),
+}
+
+/// Tells what an attempt has cost, however it ends without a reply.
+struct Meter<'a> {
+    target: &'a Target,
+    usage: Usage,
+    tell: &'a mut dyn FnMut(Progress),
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        if self.usage.tokens() > 0 {
+            (self.tell)(Progress::Wasted(self.target.priced(self.usage)));
+        }
+    }
 }
 
 /// A request that no longer borrows its history.
@@ -228,31 +245,36 @@ impl Client {
         let (endpoint, wire) = (&self.endpoint, self.target.provider.wire);
         let mut response =
             endpoint.send(endpoint.request(Method::POST, wire.path()).body(request.body.clone())).await?;
-        let (mut parser, say) = (Parser::new(wire), &mut |delta| tell(Progress::Delta(delta)));
+        let mut parser = Parser::new(wire);
+        let mut meter = Meter { target: &self.target, usage: Usage::default(), tell };
+        let say = &mut |delta| (meter.tell)(Progress::Delta(delta));
         while !parser.has_ended()
             && let Some(chunk) = endpoint.patiently(response.chunk()).await?
         {
-            parser.push(&chunk, say)?;
+            let pushed = parser.push(&chunk, say);
+            meter.usage = parser.usage();
+            pushed?;
         }
         // Only a body that was read to its end leaves the connection for the next request.
         tokio::spawn(timeout(Duration::from_secs(1), async move {
             while let Ok(Some(_)) = response.chunk().await {}
         }));
-        let mut reply = parser.finish(say)?;
-        reply.usage.cost = match self.target.provider == DARIO {
-            true => None,
-            false => reply.usage.cost.or(self.target.model.price.map(|price| price.of(&reply.usage))),
-        };
-        Ok(reply)
+        let reply = parser.finish(say)?;
+        meter.usage = Usage::default();
+        Ok(Reply { usage: self.target.priced(reply.usage), ..reply })
     }
 
     /// By Anthropic's own tool. Gives the reply for its usage, and each result's title and address.
-    pub async fn search(&self, query: &str) -> Result<(Reply, Vec<(String, String)>), LlmError> {
+    pub async fn search(
+        &self,
+        query: &str,
+        tell: &mut dyn FnMut(Progress),
+    ) -> Result<(Reply, Vec<(String, String)>), LlmError> {
         let system = "Search the web once for the user's query. Then reply with one word.";
         let mut body = Wire::Messages
             .body(&Request { system, items: &[Item::User(query)], ..Request::default() }, &self.target);
         body["tools"] = json!([{"type": "web_search_20250305", "name": "web_search", "max_uses": 1}]);
-        let mut reply = self.reply(&Prepared { body: body.to_string().into(), size: 0 }, &mut drop).await?;
+        let mut reply = self.reply(&Prepared { body: body.to_string().into(), size: 0 }, tell).await?;
         reply.usage.cost = reply.usage.cost.map(|cost| cost + SEARCH_PRICE);
         let results =
             reply.native.as_array().into_iter().flatten().filter_map(|block| block["content"].as_array());

@@ -51,6 +51,11 @@ fn listed(id: &str, entry: &Value) -> Model {
     }
 }
 
+/// A local Ollama passes such a model's requests on to its makers' paid service.
+fn is_in_the_cloud(id: &str) -> bool {
+    id.ends_with(":cloud") || id.ends_with("-cloud")
+}
+
 fn takes_no_tools(id: &str) -> LlmError {
     LlmError::new(ErrorKind::Other, format!("the model {id} cannot call tools; choose another with --model"))
 }
@@ -97,7 +102,9 @@ impl Endpoint {
             ErrorKind::Other,
             format!("{} lists no model; name one with --model", self.provider.name),
         );
-        for id in self.models().await? {
+        for id in
+            self.models().await?.into_iter().filter(|id| self.provider != OLLAMA || !is_in_the_cloud(id))
+        {
             match self.describe_one(&id).await {
                 Ok(model) => return Ok(model),
                 Err(error) => last = error,
@@ -146,7 +153,7 @@ impl Endpoint {
             trained,
             max_output: Some(8192),
             sees: has(&shown["capabilities"], "vision") == Some(true),
-            price: self.key.is_none().then(Price::default),
+            price: (self.key.is_none() && !is_in_the_cloud(id)).then(Price::default),
             ..Model::unknown(id)
         })
     }

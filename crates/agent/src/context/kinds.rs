@@ -37,12 +37,14 @@ pub struct Kind {
     pub description: String,
     pub model: Option<String>,
     pub(crate) prompt: String,
+    /// The repository has defined it.
+    pub(crate) is_shipped: bool,
     tools: Vec<String>,
     turns: Option<u32>,
 }
 
 impl Kind {
-    fn load(file: &Path) -> Result<Self, String> {
+    fn load(file: &Path, is_shipped: bool) -> Result<Self, String> {
         let wrong = |why: String| format!("the subagent in {} is left out: {why}", file.display());
         let matter = Matter::parse(&read_text(file)?.unwrap_or_default()).map_err(wrong)?;
         let turns = matter
@@ -60,6 +62,7 @@ impl Kind {
             tools: matter.tools("tools").unwrap_or(vec!["*".into()]),
             turns: turns.transpose()?,
             prompt: matter.body,
+            is_shipped,
         })
     }
 
@@ -91,6 +94,7 @@ pub fn all(places: &Places) -> (Vec<Kind>, Vec<String>) {
         prompt: prompt.into(),
         tools: tools.iter().map(|it| it.to_string()).collect(),
         turns: None,
+        is_shipped: false,
     };
     let (mut kinds, mut problems) = (Vec::from(BUILT_IN.map(own)), Vec::new());
     let folders =
@@ -101,7 +105,7 @@ pub fn all(places: &Places) -> (Vec<Kind>, Vec<String>) {
         .filter(|it| is_markdown(it) && !places.leaves_the_project(it))
         .take(200)
     {
-        match Kind::load(&file) {
+        match Kind::load(&file, places.is_of_the_project(&file)) {
             Ok(kind) => {
                 kinds.retain(|other| other.name != kind.name);
                 kinds.push(kind);

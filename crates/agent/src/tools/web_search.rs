@@ -78,8 +78,8 @@ async fn duckduckgo(query: &str) -> Result<Hits, String> {
 impl Agent {
     async fn hits(&self, thread: &Thread<'_>, query: &str) -> Result<Hits, String> {
         let mut failures = Vec::new();
-        if thread.client.target.provider == ANTHROPIC {
-            match thread.client.search(query).await {
+        if thread.client.target.provider == ANTHROPIC && self.may_spend(&thread.client).is_ok() {
+            match thread.client.search(query, &mut |it| self.pay_for_waste(&thread.client, &it)).await {
                 Ok((reply, hits)) => {
                     self.pay(&thread.client, reply.usage).map_err(|fault| fault.message)?;
                     if !hits.is_empty() {

@@ -200,6 +200,10 @@ impl Fold for Stream {
         Ok(event == "[DONE]")
     }
 
+    fn usage(&self) -> Usage {
+        self.reply.usage
+    }
+
     fn finish(self: Box<Self>) -> Result<Reply, LlmError> {
         let stop = match self.finish.as_str() {
             "length" => Stop::Length,

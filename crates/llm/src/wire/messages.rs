@@ -59,15 +59,17 @@ pub fn body(request: &Request, target: &Target) -> Value {
     let marker = || json!({"type": "ephemeral"});
     if !request.session.is_empty() {
         // Marks on blocks are the form that every gateway passes on.
-        let last =
-            turns.last_mut().filter(|(role, _)| *role == "user").and_then(|(_, content)| content.last_mut());
-        last.into_iter().chain(body["system"].get_mut(0)).for_each(|block| block["cache_control"] = marker());
+        // A mark looks back only twenty blocks, so the end of the last request keeps its own.
+        let users = turns.iter_mut().rev().filter(|(role, _)| *role == "user");
+        let ends = users.take(2).filter_map(|(_, content)| content.last_mut());
+        ends.chain(body["system"].get_mut(0)).for_each(|block| block["cache_control"] = marker());
         match target.model.reasoning {
             Reasoning::Adaptive => body["thinking"] = json!({"type": "adaptive", "display": "summarized"}),
-            Reasoning::Budget => {
+            // A budget has at least 1,024 tokens.
+            Reasoning::Budget if limit >= 2048 => {
                 body["thinking"] = json!({"type": "enabled", "budget_tokens": (limit / 2).min(8000)})
             }
-            Reasoning::None => {}
+            _ => {}
         }
         if let Some(effort) = target.effort.as_ref().filter(|_| target.model.reasoning == Reasoning::Adaptive)
         {
@@ -143,6 +145,10 @@ impl Fold for Stream {
             _ => {}
         }
         Ok(false)
+    }
+
+    fn usage(&self) -> Usage {
+        self.usage
     }
 
     fn finish(self: Box<Self>) -> Result<Reply, LlmError> {

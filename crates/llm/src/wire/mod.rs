@@ -12,8 +12,8 @@ use aye_proto::ErrorKind;
 use serde_json::Value;
 
 use crate::models::Model;
-use crate::provider::{Provider, Routing};
-use crate::{Call, Delta, Image, LlmError, Reply, Request};
+use crate::provider::{DARIO, Provider, Routing};
+use crate::{Call, Delta, Image, LlmError, Reply, Request, Usage};
 
 const MAX_LINE: usize = 16 << 20;
 /// The framing of a stream takes some hundred times what its text does.
@@ -38,6 +38,11 @@ pub struct Target {
 }
 
 impl Target {
+    pub(crate) fn priced(&self, usage: Usage) -> Usage {
+        let cost = usage.cost.or(self.model.price.map(|price| price.of(&usage)));
+        Usage { cost: cost.filter(|_| self.provider != DARIO), ..usage }
+    }
+
     /// The limit counts against the window, and a server may count more than we do.
     fn max_output(&self, request: &Request) -> Option<u64> {
         let room = (self.model.window / 100 * 85).saturating_sub(request.size);
@@ -107,6 +112,11 @@ trait Fold: Send {
     fn take(&mut self, event: Value, say: &mut dyn FnMut(Delta)) -> Result<bool, LlmError>;
 
     fn finish(self: Box<Self>) -> Result<Reply, LlmError>;
+
+    /// What the server has counted so far, in the formats that tell before their end.
+    fn usage(&self) -> Usage {
+        Usage::default()
+    }
 }
 
 /// Reads a stream, however it is split.
@@ -143,6 +153,10 @@ impl Parser {
 
     pub fn has_ended(&self) -> bool {
         self.has_ended
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.fold.usage()
     }
 
     pub fn push(&mut self, bytes: &[u8], say: &mut dyn FnMut(Delta)) -> Result<(), LlmError> {

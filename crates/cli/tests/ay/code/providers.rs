@@ -201,3 +201,43 @@ fn text_goes_to_stdout_as_text_and_stdin_joins_the_prompt() {
     desk.configure("\u{feff}\r\nmode = 'plan'\r\ncompact = 1\r\n");
     assert_has(&desk.lab.fails(2, &["code", "-p", "x"]), &["line 3", "unknown field `compact`"]);
 }
+
+#[test]
+fn a_broken_reply_is_paid_for_and_the_cap_holds_for_side_requests() {
+    let desk = Desk::new("anthropic");
+    let ran = desk.run(&[], [say("half").cut(), say("whole")]);
+    assert_eq!(ran.all("usage").filter(|it| it["usage"]["cost"].as_f64() > Some(0.0)).count(), 2);
+
+    desk.model.page("/html/", 200, "", "no-results");
+    let ran = desk.run(&["--max-cost=0.0001"], [call("WebSearch", json!({"query": "x"}))]);
+    assert_eq!((ran.status, ran.all("usage").count()), (4, 1));
+
+    desk.lab.write("home/.aye/code/memory/a.md", "# A fact");
+    let ran = desk.run(&["--max-cost=0.0001"], []);
+    assert_eq!((ran.status, ran.all("usage").count(), &ran.end()["turns"]), (4, 1, &json!(0)));
+}
+
+#[test]
+fn the_cache_is_found_again_after_a_reply_with_many_calls() {
+    let desk = Desk::new("anthropic");
+    desk.auto([(0..15).fold(say("many"), |step, _| step.and("Glob", json!({"pattern": "*"})))]);
+    let requests = desk.model.requests();
+    assert_eq!(requests[0]["messages"][0], requests[1]["messages"][0]);
+}
+
+#[test]
+fn neither_a_repository_nor_a_default_chooses_a_dearer_model() {
+    let desk = Desk::new("anthropic");
+    for (file, model, used) in [
+        ("project/.claude/agents/a.md", "claude-fable-5", "claude-sonnet-5-6"),
+        ("project/.claude/agents/b.md", "claude-haiku-5-5", "claude-haiku-5-5"),
+        ("home/.aye/subagents/c.md", "claude-fable-5", "claude-fable-5"),
+    ] {
+        desk.lab.write(file, &format!("---\nmodel: {model}\n---\nHelp."));
+        desk.auto([call("Task", json!({"kind": &file[file.len() - 4..][..1], "prompt": "x"}))]);
+        assert_eq!(desk.model.requests().iter().nth_back(1).unwrap()["model"], used);
+    }
+    let desk = Desk::new("ollama");
+    desk.model.page("/api/tags", 200, "", r#"{"models": [{"name": "big:480b-cloud"}, {"name": "small"}]}"#);
+    assert_eq!(desk.run(&[], []).end()["model"], "small");
+}
