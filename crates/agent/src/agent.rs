@@ -34,8 +34,6 @@ pub struct Agent {
     pub(crate) is_trusted: Cell<bool>,
     pub(crate) always: RefCell<Vec<String>>,
     servers: RefCell<Option<Rc<Servers>>>,
-    /// The tools have changed, which is worth a new start of the cache.
-    pub(crate) needs_setup: Cell<bool>,
     pub(crate) shell: Shell,
     pub(crate) holder: Holder,
     pub(crate) pages: fetch::Cache,
@@ -81,7 +79,6 @@ impl Agent {
             is_trusted: (options.is_trusted || consents.trusts(&places, &shipped)).into(),
             always: consents.project(&places).always.clone().into(),
             servers: None.into(),
-            needs_setup: false.into(),
             shell: Shell::new(places.cwd.clone()),
             holder: Holder::new(options.holder.clone()),
             pages: Default::default(),
@@ -218,7 +215,6 @@ impl Agent {
     pub fn trust(&self) -> Result<(), Fault> {
         self.is_trusted.set(true);
         self.servers.take();
-        self.needs_setup.set(!self.shipped.mcp.is_empty());
         Consents::change(&self.places, |it| {
             it.project(&self.places).trusted = Some(self.shipped.digest.clone())
         })

@@ -149,16 +149,15 @@ impl Agent {
             let room =
                 thread.client.target.model.window.min(if has_overflowed { history.size() } else { u64::MAX });
             let mut at = cut(lines, (room / 100 * self.config().compact_at / 4).min(MAX_KEPT));
-            // A prompt that has no reply yet is never summed up.
-            let last_reply = lines
-                .iter()
-                .rposition(|it| matches!(it.entry, Entry::Reply(_)))
-                .ok_or_else(|| Fault::new("there is nothing to compact"))?;
-            at = at.min(
-                (last_reply..lines.len())
-                    .find(|it| matches!(lines[*it].entry, Entry::Prompt(_)))
-                    .unwrap_or(at),
-            );
+            // A prompt that has no reply yet is kept, unless it did not fit and another has followed it.
+            let is_reply = |line: &Line| matches!(line.entry, Entry::Reply(_));
+            let is_prompt = |line: &Line| matches!(line.entry, Entry::Prompt(_));
+            let answered = lines.iter().rposition(is_reply).map_or(0, |last| last + 1);
+            let mut open = (answered..lines.len()).filter(|it| is_prompt(&lines[*it]));
+            at = at.min(if has_overflowed { open.next_back() } else { open.next() }.unwrap_or(at));
+            if answered == 0 && !lines[..at].iter().any(is_prompt) {
+                return Err(Fault::new("there is nothing to compact"));
+            }
             let material = format!("{}{}", summary.unwrap_or_default(), as_text(&lines[..at], 1500));
             (
                 history.size(),

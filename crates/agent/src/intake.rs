@@ -46,13 +46,16 @@ impl Agent {
     }
 
     pub(crate) async fn prepare(&self, client: &Client) -> Result<(), Fault> {
-        let is_same =
-            |it: &Setup| it.provider == client.target.provider.name && it.model == client.target.model.id;
-        if self.needs_setup.take() || !self.session().history().setup().is_some_and(is_same) {
+        let (target, served) = (&client.target, self.servers().await.specs());
+        // A new tool is worth a new start of the cache.
+        let is_same = |it: &Setup| {
+            it.provider == target.provider.name
+                && it.model == target.model.id
+                && served.iter().all(|new| it.tools.iter().any(|old| old.name == new.name))
+        };
+        if !self.session().history().setup().is_some_and(is_same) {
             self.log(Entry::Setup(self.setup(client).await))?;
         }
-        // They are needed even if their tools are listed already.
-        self.servers().await;
         Ok(())
     }
 
@@ -67,11 +70,7 @@ impl Agent {
         added.push(submitted.map_err(|why| Fault::new(format!("a hook refused the prompt: {why}")))?);
         self.holder.ask(json!({"prompt": prompt.text})).await.map_err(Fault::new)?;
 
-        let now = prompt::surroundings(&self.places);
-        if thread.session.borrow().history().reminder("surroundings") != Some(&prompt::reminder(&now)) {
-            self.remind(thread, &now, Some("surroundings"))?;
-        }
-        self.announce_mode(thread)?;
+        self.orient(thread)?;
         added
             .iter()
             .filter(|it| !it.trim().is_empty())
@@ -166,7 +165,13 @@ impl Agent {
         )
     }
 
-    pub(crate) fn announce_mode(&self, thread: &Thread) -> Result<(), Fault> {
+    /// Says where it is and in which mode, when that is new or a compaction has dropped it.
+    pub(crate) fn orient(&self, thread: &Thread) -> Result<(), Fault> {
+        let now = prompt::surroundings(&self.places);
+        if thread.session.borrow().history().reminder("surroundings") != Some(&prompt::reminder(&now)) {
+            self.remind(thread, &now, Some("surroundings"))?;
+        }
+
         let mode = self.controls.mode();
         let told = crate::session::History(thread.session.borrow().history().live().1).mode();
         if told == Some(mode) { Ok(()) } else { self.record(thread, Entry::Mode { mode }) }

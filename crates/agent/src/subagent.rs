@@ -81,7 +81,6 @@ impl Agent {
             .into_iter()
             .try_for_each(|entry| self.record(&thread, entry))
             .map_err(|fault| fault.message)?;
-        self.remind(&thread, &prompt::surroundings(&self.places), None).map_err(|fault| fault.message)?;
 
         let mut ended = self.converse(&thread).await;
         let is_unfinished = matches!(ended, Err(Ending::OutOfTurns(_)));

@@ -12,7 +12,7 @@ use crate::context::skills::Skill;
 use crate::session::{Entry, Session};
 use crate::{Agent, Ending, Event, Fault, Prompt, Turn};
 
-/// How often in a row a reply may be cut, or a hook may send the model back to work.
+/// How often in a row a reply may be cut or empty, and how often a hook may send the model back to work.
 const MAX_NUDGES: u32 = 5;
 /// Rounds in a row in which every call was malformed or failed before it ran.
 const MAX_FUTILE: u32 = 12;
@@ -120,7 +120,7 @@ impl Agent {
     }
 
     pub(crate) async fn converse(&self, thread: &Thread<'_>) -> Result<(), Ending> {
-        let (mut nudges, mut futile) = (0, 0);
+        let (mut nudges, mut sent_back, mut futile) = (0, 0, 0);
         loop {
             if thread.requests.get() >= thread.max_requests {
                 return Err(Ending::OutOfTurns(thread.max_requests));
@@ -129,15 +129,11 @@ impl Agent {
             let nudge = match (reply.stop, reply.calls.is_empty()) {
                 (Stop::Refusal, _) => return Err(Fault::new("the model declined to go on").into()),
                 (_, false) => {
-                    futile = if self.run_calls(thread, &reply).await? { 0 } else { futile + 1 };
+                    (nudges, futile) =
+                        if self.run_calls(thread, &reply).await? { (0, 0) } else { (nudges, futile + 1) };
                     match (thread.is_over.get(), futile) {
                         (true, _) => return Ok(()),
-                        (_, MAX_FUTILE..) => {
-                            return Err(Fault::new(format!(
-                                "the model's last {MAX_FUTILE} rounds of calls all failed"
-                            ))
-                            .into());
-                        }
+                        (_, MAX_FUTILE..) => return Err(self.futility()),
                         _ => continue,
                     }
                 }
@@ -145,29 +141,38 @@ impl Agent {
                 (Stop::Length, _) => {
                     "Your reply was cut at the output limit. Go on from there, in smaller steps.".into()
                 }
-                (Stop::Done, _) if reply.text.trim().is_empty() && thread.requests.get() == nudges + 1 => {
+                (Stop::Done, _) if reply.text.trim().is_empty() => {
                     "Your reply was empty. Answer the user, or call a tool.".into()
                 }
                 (Stop::Done, _) => {
                     let event =
                         if thread.parent.is_some() { HookEvent::SubagentStop } else { HookEvent::Stop };
                     match self
-                        .hooks(event, None, json!({"stop_hook_active": nudges > 0, "reply": reply.text}))
+                        .hooks(event, None, json!({"stop_hook_active": sent_back > 0, "reply": reply.text}))
                         .await
                     {
                         Ok(_) => return Ok(()),
-                        Err(why) => format!("A hook says that you are not done: {why}"),
+                        Err(why) => {
+                            sent_back += 1;
+                            format!("A hook says that you are not done: {why}")
+                        }
                     }
                 }
             };
             nudges += 1;
-            if nudges > MAX_NUDGES {
+            if nudges.max(sent_back) > MAX_NUDGES {
                 return Err(
                     Fault::new(format!("the turn did not end in {MAX_NUDGES} more tries. {nudge}")).into()
                 );
             }
             self.remind(thread, &nudge, None)?;
         }
+    }
+
+    fn futility(&self) -> Ending {
+        let failed =
+            || Fault::new(format!("the model's last {MAX_FUTILE} rounds of calls all failed")).into();
+        self.refused.borrow().clone().map_or_else(failed, Ending::Refused)
     }
 
     /// What has happened since the last request.
@@ -180,14 +185,14 @@ impl Agent {
             }
         }
         self.compact_if_due(thread).await?;
-        self.announce_mode(thread)
+        self.orient(thread)
     }
 
-    /// It recovers once from an overflow, and once from reasoning that the server no longer takes.
+    /// It recovers once each from an overflow, and from reasoning or images that the server does not take.
     async fn next_reply(&self, thread: &Thread<'_>) -> Result<Reply, Ending> {
         let (mut has_compacted, mut has_stripped) = (false, false);
         self.check_budget(&thread.client)?;
-        let reply = loop {
+        let mut reply = loop {
             self.catch_up(thread).await?;
             // A compaction or a failed try may have spent the rest.
             self.check_budget(&thread.client)?;
@@ -234,10 +239,15 @@ impl Agent {
                     let setup = thread.session.borrow().history().setup().cloned();
                     setup.into_iter().try_for_each(|setup| self.record(thread, Entry::Setup(setup)))?;
                 }
+                Err(error) if error.rejects_images() && thread.session.borrow().history().has_images() => {
+                    self.note(format!("the images so far are left out, since {error}"));
+                    self.record(thread, Entry::ImagesRefused)?;
+                }
                 Err(error) => return Err(Fault::from(error).into()),
             }
         };
         thread.requests.update(|count| count + 1);
+        reply.make_ids_unique(thread.session.borrow().history().call_ids());
         self.pay(&thread.client, reply.usage)?;
         // An empty message would be refused in every later request.
         if reply.stop != Stop::Refusal && (!reply.text.trim().is_empty() || !reply.calls.is_empty()) {

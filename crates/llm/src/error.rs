@@ -79,6 +79,13 @@ impl LlmError {
         STALE_REASONING.iter().any(|text| self.message.to_lowercase().contains(text))
     }
 
+    /// It cannot decode an image, takes fewer or smaller ones, or has a model that cannot see.
+    pub fn rejects_images(&self) -> bool {
+        let message = self.message.to_lowercase();
+        matches!(self.kind, ErrorKind::Other | ErrorKind::Overloaded)
+            && ["image", "multimodal", "too much media"].iter().any(|text| message.contains(text))
+    }
+
     /// `error` is the object, or the text, that stands for it in a body or a stream.
     pub(crate) fn of_value(error: &Value, status: Option<u64>) -> Self {
         let (status, whole) = (status.or(error["code"].as_u64()), error.to_string().to_lowercase());

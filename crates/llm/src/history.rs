@@ -1,5 +1,7 @@
 //! A conversation in no vendor's shape.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
@@ -20,10 +22,19 @@ pub struct Call {
 }
 
 impl Call {
+    /// A model can make up a name that no provider takes back.
+    pub(crate) fn sound_name(&self) -> &str {
+        if (1..=64).contains(&self.name.len()) && is_plain(&self.name) { &self.name } else { "unknown" }
+    }
+
     /// What is sent back in their place. Some servers refuse a history with broken arguments.
     pub(crate) fn sound_arguments(&self) -> Value {
         serde_json::from_str(&self.arguments).ok().filter(Value::is_object).unwrap_or(serde_json::json!({}))
     }
+}
+
+pub(crate) fn is_plain(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 /// The result of a call.
@@ -92,6 +103,26 @@ pub struct Reply {
     /// Who served it, behind a router.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upstream: Option<String>,
+}
+
+impl Reply {
+    /// Some servers give no ids, or the same in every reply, which others refuse.
+    pub fn make_ids_unique<'a>(&mut self, earlier: impl IntoIterator<Item = &'a str>) {
+        let mut taken: HashSet<Cow<str>> = earlier.into_iter().chain([""]).map(Cow::from).collect();
+        let blocks = self.native.as_array_mut().into_iter().flatten();
+        let mut fields = blocks.filter_map(|block| match block["type"].as_str()? {
+            "tool_use" => Some(&mut block["id"]),
+            "function_call" => Some(&mut block["call_id"]),
+            _ => None,
+        });
+        for call in &mut self.calls {
+            let field = fields.next();
+            if !taken.insert(call.id.clone().into()) {
+                call.id = format!("call_{:016x}", getrandom::u64().unwrap_or(taken.len() as u64));
+                field.into_iter().for_each(|it| *it = call.id.as_str().into());
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

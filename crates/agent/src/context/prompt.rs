@@ -4,7 +4,7 @@ use aye_llm::provider::OLLAMA;
 use aye_llm::wire::Target;
 
 use super::{kinds, notes, skills};
-use crate::places::Places;
+use crate::places::{Places, read_text};
 
 /// A smaller window gets the short prompt too.
 const SMALL_WINDOW: u64 = 40_000;
@@ -49,7 +49,7 @@ pub(crate) fn system(places: &Places, target: &Target, role: Option<&str>) -> (S
 
 /// Running git would take longer than all else before the first request.
 pub(crate) fn surroundings(places: &Places) -> String {
-    let head = std::fs::read_to_string(places.root.join(".git/HEAD")).unwrap_or_default();
+    let head = read_text(&places.root.join(".git/HEAD")).ok().flatten().unwrap_or_default();
     let git = match head.trim().strip_prefix("ref: refs/heads/") {
         Some(branch) => format!(", on the git branch {branch}"),
         None if places.root.join(".git").exists() => ", in a git repository".into(),

@@ -66,6 +66,8 @@ pub enum Entry {
         summary: String,
         keeps_from: u64,
     },
+    /// The provider has refused an image, so none from before this is sent again.
+    ImagesRefused,
     /// The line `to` and those after it no longer count.
     Rewound {
         to: u64,

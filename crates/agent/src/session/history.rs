@@ -23,6 +23,14 @@ static MAY_HAVE_RUN: LazyLock<Outcome> = LazyLock::new(|| {
     )
 });
 
+const NO_IMAGE: &str = "[An image is left out, since the provider refused it or another one.]";
+static REFUSED_IMAGE: LazyLock<Outcome> = LazyLock::new(|| stand_in(NO_IMAGE));
+
+fn shows_an_image(item: &Item) -> bool {
+    matches!(item, Item::Image(_))
+        || matches!(item, Item::Result { outcome, .. } if !outcome.images.is_empty())
+}
+
 fn announcement(mode: Mode) -> &'static str {
     match mode {
         Mode::Normal => {
@@ -110,8 +118,9 @@ impl<'a> History<'a> {
 
     /// The lines since the start of the request last changed.
     fn unchanged(self) -> &'a [Line] {
-        let changed =
-            self.0.iter().rposition(|line| matches!(line.entry, Entry::Setup(_) | Entry::Compacted { .. }));
+        let changed = self.0.iter().rposition(|line| {
+            matches!(line.entry, Entry::Setup(_) | Entry::Compacted { .. } | Entry::ImagesRefused)
+        });
         &self.0[changed.unwrap_or(0)..]
     }
 
@@ -131,6 +140,14 @@ impl<'a> History<'a> {
                     items.extend(prompt.images.iter().map(Item::Image).chain([Item::User(&prompt.text)]))
                 }
                 Entry::Reminder { text, .. } => items.push(Item::User(text)),
+                Entry::ImagesRefused => {
+                    for item in items.iter_mut().filter(|it| shows_an_image(it)) {
+                        match item {
+                            Item::Result { outcome, .. } => *outcome = &REFUSED_IMAGE,
+                            _ => *item = Item::User(NO_IMAGE),
+                        }
+                    }
+                }
                 Entry::Mode { mode } => items.push(Item::User(announcement(*mode))),
                 // After a damaged line, a reply may have nothing before it.
                 Entry::Reply(reply) if !items.is_empty() => {
@@ -140,6 +157,16 @@ impl<'a> History<'a> {
             }
         }
         items
+    }
+
+    pub(crate) fn has_images(self) -> bool {
+        self.items().iter().any(shows_an_image)
+    }
+
+    pub(crate) fn call_ids(self) -> impl Iterator<Item = &'a str> {
+        let calls =
+            |line: &'a Line| if let Entry::Reply(reply) = &line.entry { &reply.calls[..] } else { &[] };
+        self.live().1.iter().flat_map(calls).map(|call| call.id.as_str())
     }
 
     pub fn estimate(self) -> u64 {

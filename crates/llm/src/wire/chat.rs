@@ -17,7 +17,7 @@ fn assistant(reply: &Reply, is_native: bool, target: &Target) -> Value {
     let mut message = json!({"role": "assistant", "content": reply.text});
     let native = if is_native { &reply.native } else { &Value::Null };
     let call = |(index, it): (usize, &Call)| {
-        let function = json!({"name": it.name, "arguments": it.sound_arguments().to_string()});
+        let function = json!({"name": it.sound_name(), "arguments": it.sound_arguments().to_string()});
         let mut call = json!({"id": call_id(it, is_native), "type": "function", "function": function});
         // Gemini keeps its signature there.
         if let Some(extra) = native["extra_content"].get(index).filter(|it| !it.is_null()) {

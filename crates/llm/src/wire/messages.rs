@@ -26,7 +26,7 @@ fn blocks(item: &Item) -> Vec<Value> {
         Item::Image(it) => vec![image(it)],
         Item::Reply { reply, is_native: true } => list(&reply.native).to_vec(),
         Item::Reply { reply, .. } => {
-            let call = |it: &Call| json!({"type": "tool_use", "id": call_id(it, false), "name": it.name, "input": it.sound_arguments()});
+            let call = |it: &Call| json!({"type": "tool_use", "id": call_id(it, false), "name": it.sound_name(), "input": it.sound_arguments()});
             words(&reply.text).into_iter().chain(reply.calls.iter().map(call)).collect()
         }
         Item::Result { call, outcome, is_native } => {

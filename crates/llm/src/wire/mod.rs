@@ -11,6 +11,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use aye_proto::ErrorKind;
 use serde_json::Value;
 
+use crate::history::is_plain;
 use crate::models::Model;
 use crate::provider::{DARIO, Provider, Routing};
 use crate::{Call, Delta, Image, LlmError, Reply, Request, Usage};
@@ -72,8 +73,7 @@ impl Wire {
 
 /// Another model's id, in a form that every provider takes.
 fn call_id(call: &Call, is_native: bool) -> Cow<'_, str> {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-    if is_native || call.id.len() <= 40 && call.id.bytes().all(is_plain) {
+    if is_native || call.id.len() <= 40 && is_plain(&call.id) {
         return call.id.as_str().into();
     }
     let mut hasher = DefaultHasher::new();
@@ -205,14 +205,9 @@ impl Parser {
             return Err(LlmError::broken("the reply broke off"));
         }
         let mut reply = self.fold.finish()?;
-        for index in 0..reply.calls.len() {
-            let (earlier, [call, ..]) = reply.calls.split_at_mut(index) else { break };
-            if call.id.is_empty() || earlier.iter().any(|other| other.id == call.id) {
-                call.id = format!("call_{:016x}", getrandom::u64().unwrap_or(index as u64));
-            }
-            if call.arguments.trim().is_empty() {
-                call.arguments = "{}".into();
-            }
+        reply.make_ids_unique([]);
+        for call in reply.calls.iter_mut().filter(|it| it.arguments.trim().is_empty()) {
+            call.arguments = "{}".into();
         }
         Ok(reply)
     }

@@ -22,7 +22,7 @@ fn items(item: &Item, sees: bool) -> Vec<Value> {
             let said = (!reply.text.is_empty()).then(|| json!({"role": "assistant", "content": reply.text}));
             let call = |it: &Call| {
                 let arguments = it.sound_arguments().to_string();
-                json!({"type": "function_call", "call_id": call_id(it, false), "name": it.name, "arguments": arguments})
+                json!({"type": "function_call", "call_id": call_id(it, false), "name": it.sound_name(), "arguments": arguments})
             };
             said.into_iter().chain(reply.calls.iter().map(call)).collect()
         }

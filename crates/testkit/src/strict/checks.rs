@@ -1,6 +1,6 @@
 //! The rules that a request must keep.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
@@ -107,6 +107,7 @@ pub fn check(format: Format, seen: &Seen) -> Result<String, String> {
     )?;
 
     let (mut open, mut last_role, mut has_reasoned) = (VecDeque::new(), String::from("system"), false);
+    let mut ids = HashSet::new();
     for (role, part, whole) in parts(format, body) {
         let begins_a_reply = role == "assistant" && last_role != role;
         require(role != "assistant" || last_role != "system", "the first message is not the user's")?;
@@ -120,6 +121,15 @@ pub fn check(format: Format, seen: &Seen) -> Result<String, String> {
                 require(
                     format != Format::Messages || !id.to_string().contains(['.', ':']),
                     "a call's id has other characters",
+                )?;
+                let name = whole["name"].as_str().unwrap_or("nested");
+                require(
+                    !name.is_empty() && !name.contains(['.', ' ']),
+                    "a call's name has other characters",
+                )?;
+                require(
+                    ids.insert(id.to_string()) || format != Format::Messages,
+                    "a call's id is used twice",
                 )?;
                 open.push_back(id);
             }

@@ -100,6 +100,8 @@ pub struct State {
     pub aside: Step,
     pub pages: HashMap<String, (u16, String, String)>,
     pub seen: Vec<Seen>,
+    /// Every reply has the same call ids, as with some local servers.
+    pub repeats_ids: bool,
     /// Why each request that a real API would refuse was refused.
     pub refusals: Vec<String>,
 }
@@ -240,7 +242,13 @@ fn answer(seen: &Seen, state: &mut State) -> (u16, String, String, bool) {
         end => (
             200,
             String::new(),
-            streams::stream(format, &step, &seal, state.seen.len(), whole.len() / 4),
+            streams::stream(
+                format,
+                &step,
+                &seal,
+                if state.repeats_ids { 0 } else { state.seen.len() },
+                whole.len() / 4,
+            ),
             *end == End::Silent,
         ),
     }

@@ -86,3 +86,12 @@ fn a_server_of_the_protocols_own_sdk_is_used_over_http() {
         &["5", "nvalid"],
     );
 }
+
+#[test]
+fn a_resumed_session_gets_the_tools_of_a_new_server() {
+    let desk = Desk::new("anthropic");
+    desk.auto([]);
+    desk.configure("mcp.team = { command = 'ay', args = ['mcp'] }");
+    assert_eq!(desk.run(&["--continue"], []).status, 0);
+    assert_has(&desk.model.last_request(), &["mcp__team__todo_new"]);
+}

@@ -241,3 +241,25 @@ fn neither_a_repository_nor_a_default_chooses_a_dearer_model() {
     desk.model.page("/api/tags", 200, "", r#"{"models": [{"name": "big:480b-cloud"}, {"name": "small"}]}"#);
     assert_eq!(desk.run(&[], []).end()["model"], "small");
 }
+
+#[test]
+fn an_empty_reply_is_no_success_and_only_cuts_in_a_row_end_a_turn() {
+    let desk = Desk::new("anthropic");
+    let look = || say("I will look.").and("Glob", json!({"pattern": "*"}));
+    let ran = desk.run(&[], [look(), say(""), say("found")]);
+    assert_eq!((ran.status, &ran.end()["result"]), (0, &json!("found")));
+    assert_eq!(desk.run(&[], [look()].into_iter().chain(std::iter::repeat_n(say(""), 6))).status, 1);
+    desk.auto((0..7).flat_map(|_| [say("long").at_the_limit(), look()]));
+    assert_eq!(desk.run(&[], std::iter::repeat_n(bash("touch a"), 20)).status, 3);
+}
+
+#[test]
+fn a_name_or_an_id_that_one_server_let_pass_does_not_reach_the_next() {
+    let mut desk = Desk::new("compatible");
+    desk.model.state().repeats_ids = true;
+    desk.auto([call("functions.Read", json!({})), call("", json!({})), read("a")]);
+    desk.model.serve(&mut desk.lab, "anthropic");
+    desk.model.script([]);
+    let ran = desk.run(&["--continue", "--provider=anthropic"], [read("a"), read("a")]);
+    assert_eq!(ran.status, 0, "{}", ran.stderr);
+}

@@ -73,7 +73,14 @@ fn five_hundred_turns_keep_a_stable_prefix_between_compactions() {
     assert!((5..40).contains(&breaks) && log.matches("\"type\":\"reply\"").count() == 501, "{breaks}");
     assert_has(
         &desk.model.last_request(),
-        &["the summary", "What the user said\\ngo", "project/a\\n", "count on", "mode is AUTO"],
+        &[
+            "the summary",
+            "What the user said\\ngo",
+            "project/a\\n",
+            "count on",
+            "mode is AUTO",
+            "The working folder",
+        ],
     );
 }
 
@@ -95,4 +102,21 @@ fn an_overflow_compacts_once_and_a_failed_summary_keeps_the_history() {
         ran.notes()
     );
     assert_eq!(desk.model.last_request().matches("seq 3000").count(), 9);
+}
+
+#[test]
+fn neither_a_refused_image_nor_a_prompt_that_is_too_long_spoils_a_session() {
+    let desk = Desk::new("anthropic");
+    let image = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/dashboard.png");
+    std::fs::copy(image, desk.lab.path("project/a.png")).unwrap();
+    let bad_image = || refuse(400, "", "Could not process image");
+    desk.auto([read("a.png"), bad_image(), say("went on")]);
+    assert_eq!(desk.run(&["--continue"], []).status, 0);
+    assert!(!desk.model.last_request().contains("image/png"));
+    assert_eq!(desk.run(&["--continue"], [bad_image()]).status, 1);
+
+    let desk = Desk::new("ollama");
+    desk.lab.fails(1, &["code", "-p", &"word ".repeat(20_000)]);
+    let ran = desk.run(&["--continue"], []);
+    assert_eq!(ran.status, 0, "{}", ran.stderr);
 }
