@@ -90,7 +90,12 @@ impl Agent {
         }
         let change = self.plan_change(thread, tool)?;
         self.permit(thread, tool, call, change.as_ref().map(|it| it.diff.as_str())).await?;
-        let paths: Vec<_> = change.iter().map(|it| it.path.to_string_lossy().into_owned()).collect();
+        let path = if let Tool::Read { path, .. } = tool {
+            Some(self.places.resolve(path))
+        } else {
+            change.as_ref().map(|it| it.path.clone())
+        };
+        let paths: Vec<_> = path.iter().map(|it| it.to_string_lossy()).collect();
         let mut told = json!({"tool_name": call.name, "tool_args": call.input, "tool_input": call.input, "file_paths": paths});
         self.hooks(HookEvent::PreToolUse, Some(&call.name), told.clone())
             .await
@@ -109,36 +114,36 @@ impl Agent {
         Ok(done)
     }
 
+    async fn read(
+        &self,
+        thread: &Thread<'_>,
+        path: &str,
+        first: usize,
+        count: usize,
+    ) -> Result<Done, String> {
+        let path = self.places.resolve(path);
+        let (file, room, keys) = (path.clone(), thread.room(), self.keys.borrow().clone());
+        let read = tokio::task::spawn_blocking(move || files::read(&file, first, count, room, &keys)).await;
+        let files::Read { text, image, hash } = read.map_err(|error| error.to_string())??;
+        for (file, text) in self.permitted(notes::below(&self.places, &path)) {
+            let source = file.display().to_string();
+            if thread.session.borrow().history().reminder(&source).is_none() {
+                let text = format!("Notes for that folder, from {source}:\n{text}");
+                self.remind(thread, &text, Some(&source)).map_err(|fault| fault.message)?;
+            }
+        }
+        self.record(thread, Entry::Seen { path, hash }).map_err(|fault| fault.message)?;
+        Ok(Done {
+            outcome: Outcome { text, is_error: false, images: image.into_iter().collect() },
+            diff: None,
+        })
+    }
+
     async fn execute(&self, thread: &Thread<'_>, tool: &Tool, call: &CallView) -> Result<Done, String> {
         let record = |entry| self.record(thread, entry).map_err(|fault| fault.message);
         Ok(match tool {
             Tool::Read { path, offset, limit } => {
-                let path = self.places.resolve(path);
-                let (from, lines, room, file) =
-                    (offset.unwrap_or(1), limit.unwrap_or(files::LINES), thread.room(), path.clone());
-                let read = tokio::task::spawn_blocking(move || files::read(&file, from, lines, room))
-                    .await
-                    .map_err(|it| it.to_string())??;
-                for (file, text) in notes::below(&self.places, &path) {
-                    let source = file.display().to_string();
-                    if thread.session.borrow().history().reminder(&source).is_none() {
-                        self.remind(
-                            thread,
-                            &format!("Notes for that folder, from {source}:\n{text}"),
-                            Some(&source),
-                        )
-                        .map_err(|it| it.message)?;
-                    }
-                }
-                record(Entry::Seen { path, hash: read.hash })?;
-                Done {
-                    outcome: Outcome {
-                        text: read.text,
-                        is_error: false,
-                        images: read.image.into_iter().collect(),
-                    },
-                    diff: None,
-                }
+                self.read(thread, path, offset.unwrap_or(1), limit.unwrap_or(files::LINES)).await?
             }
             Tool::Grep(grep) => search::Search::new(self, thread.room()).grep(grep.clone()).await?.into(),
             Tool::Glob { pattern, path } => {
@@ -161,17 +166,7 @@ impl Agent {
             }
             Tool::WebSearch(search) => self.web_search(thread, search).await?.into(),
             Tool::Skill { command, args } => {
-                let skill = skills::find(&self.places, command).filter(|it| it.is_for_the_model).ok_or_else(
-                    || {
-                        let names: Vec<String> = skills::all(&self.places)
-                            .0
-                            .into_iter()
-                            .filter(|it| it.is_for_the_model)
-                            .map(|it| it.name)
-                            .collect();
-                        format!("There is no skill `{command}`. There are: {}.", names.join(", "))
-                    },
-                )?;
+                let skill = skills::for_the_model(&self.places, command)?;
                 thread.narrow(&skill);
                 skill.filled(args.as_deref().unwrap_or_default()).into()
             }

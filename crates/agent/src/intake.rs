@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use aye_llm::{Client, Image};
-use aye_proto::guard::{Act, Ruling};
 use aye_proto::text::beginning;
 use serde_json::json;
 
@@ -34,8 +33,7 @@ fn mentions(text: &str) -> impl Iterator<Item = &str> {
 
 impl Agent {
     pub(crate) async fn setup(&self, client: &Client) -> Setup {
-        let (system, problems) = prompt::system(&self.places, &client.target, None);
-        self.note_once(problems);
+        let system = self.system_prompt(&client.target, None);
         let tools = tools::specs().into_iter().chain(self.servers().await.specs()).collect();
         Setup {
             provider: client.target.provider.name.into(),
@@ -114,9 +112,9 @@ impl Agent {
         let paths = mentions(text).take(1000).map(|it| self.places.named(it)).filter(|it| it.is_file());
         for named in paths.take(MAX_MENTIONS) {
             let path = aye_session::ground::real(&named);
-            let verdict = self.judge(&Act::Read(named));
-            match files::read(&path, 1, MENTION_LINES, room)
-                .and_then(|it| if verdict.ruling == Ruling::Allow { Ok(it) } else { Err(verdict.reason) })
+            match self
+                .may_attach(named)
+                .and_then(|()| files::read(&path, 1, MENTION_LINES, room, &self.keys.borrow()))
             {
                 Ok(files::Read { image: Some(image), .. }) => images.push(image),
                 Ok(read) => {

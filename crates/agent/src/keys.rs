@@ -52,31 +52,42 @@ pub fn save(places: &Places, provider: &Provider, key: &str) -> Result<(), Fault
     )?)
 }
 
-/// By variable.
 #[derive(Clone, Default)]
-pub struct Keys(BTreeMap<String, String>);
+pub struct Keys {
+    by_variable: BTreeMap<String, String>,
+    /// A variable takes a saved key's place, but that is a secret still.
+    saved: Vec<String>,
+}
 
 impl Keys {
     pub fn load(places: &Places, config: &Config) -> Result<Self, Fault> {
         let mut keys = Saved::load(places)?.keys;
+        let saved = keys.values().cloned().collect();
         let usual = provider::ALL.iter().flat_map(|it| it.key_variables).copied().chain([BRAVE]);
         let names = usual.chain(config.providers.values().filter_map(|it| it.key_variable.as_deref()));
         keys.extend(names.filter_map(|name| Some((name.to_owned(), variable(name)?))));
-        Ok(Self(keys))
+        Ok(Self { by_variable: keys, saved })
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.by_variable.get(name).map(String::as_str)
     }
 
     fn real(&self) -> impl Iterator<Item = &str> {
-        self.0.values().map(String::as_str).filter(|key| key.len() >= SHORTEST)
+        self.by_variable.values().chain(&self.saved).map(String::as_str).filter(|key| key.len() >= SHORTEST)
     }
 
+    /// It comes before any cut, since a part of a key is not found.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.real().fold(text.into(), |text, key| {
             if text.contains(key) { text.replace(key, HIDDEN).into() } else { text }
         })
+    }
+
+    /// How many bytes at the end could be the start of a key.
+    pub(crate) fn unfinished(&self, bytes: &[u8]) -> usize {
+        let begun = |key: &str| (1..key.len()).rfind(|count| bytes.ends_with(&key.as_bytes()[..*count]));
+        self.real().filter_map(begun).max().unwrap_or(0)
     }
 
     /// Also takes away a variable of another name that holds one.
@@ -84,7 +95,9 @@ impl Keys {
         let holds_one =
             |value: &std::ffi::OsStr| self.real().any(|key| value.to_string_lossy().contains(key));
         let copies = std::env::vars_os().filter(|(_, value)| holds_one(value)).map(|(name, _)| name);
-        for name in copies.chain(self.0.keys().map(Into::into)).chain(SECRET_VARIABLES.map(Into::into)) {
+        for name in
+            copies.chain(self.by_variable.keys().map(Into::into)).chain(SECRET_VARIABLES.map(Into::into))
+        {
             command.env_remove(name);
         }
     }

@@ -1,6 +1,6 @@
 //! Whether a call may run. The guard's verdict comes first, then the mode, then the person.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use aye_proto::guard::{Act, Decider, Decision, Ruling, Verdict};
 use aye_proto::text::{beginning, one_line};
@@ -113,6 +113,33 @@ impl Agent {
             .any(|folder| real.starts_with(folder))
     }
 
+    /// What is piped in can mention a file too, so with nobody there a mention has only the rights of a Read.
+    pub(crate) fn may_attach(&self, path: PathBuf) -> Result<(), String> {
+        let is_free =
+            self.options.is_attended || self.controls.mode() == Mode::Auto || !self.is_elsewhere(&path);
+        let act = Act::Read(path);
+        match self.judge(&act) {
+            Verdict { ruling: Ruling::Allow, .. } if is_free || self.is_allowed(&act, None) => Ok(()),
+            Verdict { ruling: Ruling::Allow, .. } => {
+                Err("it is outside the project; pipe it in, or add an allow rule".into())
+            }
+            verdict => Err(verdict.reason),
+        }
+    }
+
+    /// Edit and Write run in this process, which no sandbox bounds.
+    fn leaves_sandbox(&self, tool: &Tool, act: &Act, ruling: Ruling) -> bool {
+        self.options.sandbox.as_ref().is_some_and(|sandbox| match (tool, act) {
+            (Tool::Bash(bash), _) => bash.unsandboxed,
+            // What the guard holds is asked about anyway.
+            (_, Act::Write(path)) if ruling == Ruling::Allow => {
+                let real = aye_session::ground::real(path);
+                !sandbox.writable.iter().any(|it| real.starts_with(it)) && !self.is_allowed(act, None)
+            }
+            _ => false,
+        })
+    }
+
     /// `None` if nobody is there.
     pub(crate) async fn ask(&self, question: Question) -> Option<Answer> {
         if !self.options.is_attended {
@@ -164,15 +191,15 @@ impl Agent {
         diff: Option<&str>,
     ) -> Result<(), String> {
         let (act, mode) = (tool.act(&call.name, &self.places), self.controls.mode());
-        let verdict =
-            std::cmp::max_by_key(self.judge(&Act::Tool(call.name.clone())), self.judge(&act), |it| it.ruling);
-        let leaves_sandbox =
-            matches!(tool, Tool::Bash(bash) if bash.unsandboxed) && self.options.sandbox.is_some();
+        let (of_tool, of_act) = (self.judge(&Act::Tool(call.name.clone())), self.judge(&act));
+        // A holder asks the person itself, wherever they are, but it hears only of the act.
+        let holder_asks = self.holder.is_there() && of_act.ruling == Ruling::Hold;
+        let verdict = std::cmp::max_by_key(of_tool, of_act, |it| it.ruling);
+        let leaves_sandbox = self.leaves_sandbox(tool, &act, verdict.ruling);
         let course = decide(&Case {
             mode,
             effect: tool.effect(),
-            // A holder asks the person itself, wherever they are.
-            ruling: if verdict.ruling == Ruling::Hold && self.holder.is_there() {
+            ruling: if verdict.ruling == Ruling::Hold && holder_asks {
                 Ruling::Allow
             } else {
                 verdict.ruling
@@ -199,7 +226,7 @@ impl Agent {
             Course::Ask => {
                 let warning = (verdict.ruling == Ruling::Hold)
                     .then_some(verdict.reason)
-                    .or(leaves_sandbox.then(|| "it runs outside the sandbox".into()));
+                    .or(leaves_sandbox.then(|| "it reaches outside the sandbox".into()));
                 let always = rule_for(&act, &self.places.root)
                     .filter(|rule| warning.is_none() && self.is_allowed(&act, Some(rule)));
                 self.ask_leave(

@@ -82,9 +82,10 @@ impl Places {
         path.starts_with(&self.root) && !(self.home.starts_with(&self.root) && path.starts_with(&self.home))
     }
 
-    /// A repository could otherwise link a note or a skill to one of the person's secrets.
-    pub fn leaves_the_project(&self, path: &Path) -> bool {
-        self.is_of_the_project(path) && path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root))
+    /// A repository could otherwise link a skill or a subagent to one of the person's secrets, `.env` included.
+    pub fn links_astray(&self, path: &Path) -> bool {
+        self.is_of_the_project(path)
+            && path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root) || !is_markdown(&real))
     }
 }
 

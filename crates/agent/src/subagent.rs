@@ -6,7 +6,6 @@ use aye_llm::Client;
 
 use crate::connect::Choice;
 use crate::context::kinds::{self, Kind};
-use crate::context::prompt;
 use crate::session::{Entry, Session, Setup};
 use crate::tools::Task;
 use crate::turn::Thread;
@@ -64,7 +63,7 @@ impl Agent {
                 && !WITHHELD.contains(&it.name.as_str())
                 && !parent.barred.borrow().contains(&it.name)
         });
-        let (system, _) = prompt::system(&self.places, &client.target, Some(&kind.prompt));
+        let system = self.system_prompt(&client.target, Some(&kind.prompt));
         let setup = Setup {
             provider: client.target.provider.name.into(),
             model: client.target.model.id.clone(),

@@ -40,6 +40,7 @@ pub struct Kind {
     /// The repository has defined it.
     pub(crate) is_shipped: bool,
     tools: Vec<String>,
+    withheld: Vec<String>,
     turns: Option<u32>,
 }
 
@@ -60,6 +61,7 @@ impl Kind {
                 .text("model")
                 .filter(|it| !["inherit", "sonnet", "opus", "haiku"].contains(&it.as_str())),
             tools: matter.tools("tools").unwrap_or(vec!["*".into()]),
+            withheld: matter.tools("disallowedtools").unwrap_or_default(),
             turns: turns.transpose()?,
             prompt: matter.body,
             is_shipped,
@@ -67,7 +69,7 @@ impl Kind {
     }
 
     pub(crate) fn has(&self, tool: &str) -> bool {
-        lists(&self.tools, tool)
+        lists(&self.tools, tool) && !lists(&self.withheld, tool)
     }
 
     pub(crate) fn max_turns(&self, thoroughness: Option<&str>) -> Result<u32, String> {
@@ -93,6 +95,7 @@ pub fn all(places: &Places) -> (Vec<Kind>, Vec<String>) {
         model: None,
         prompt: prompt.into(),
         tools: tools.iter().map(|it| it.to_string()).collect(),
+        withheld: Vec::new(),
         turns: None,
         is_shipped: false,
     };
@@ -102,7 +105,7 @@ pub fn all(places: &Places) -> (Vec<Kind>, Vec<String>) {
     for file in folders
         .iter()
         .flat_map(|it| entries(it))
-        .filter(|it| is_markdown(it) && !places.leaves_the_project(it))
+        .filter(|it| is_markdown(it) && !places.links_astray(it))
         .take(200)
     {
         match Kind::load(&file, places.is_of_the_project(&file)) {

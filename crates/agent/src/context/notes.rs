@@ -1,5 +1,6 @@
 //! Standing instructions, from the managed, user, project and local levels, in that order.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::places::{MANAGED, Places, entries, is_named, read_text};
@@ -12,6 +13,8 @@ const MAX_SIZE: usize = 200 << 10;
 pub struct Notes {
     pub files: Vec<(PathBuf, String)>,
     pub problems: Vec<String>,
+    /// Notes may bring in one file any number of times.
+    met: HashSet<PathBuf>,
 }
 
 impl Notes {
@@ -25,8 +28,12 @@ impl Notes {
     /// A project's notes stay inside its `fence`, or a repository could have a secret of the person's sent along.
     fn add(&mut self, path: &Path, fence: Option<&Path>, depth: usize) {
         let Some(real) = path.canonicalize().ok().filter(|it| it.is_file()) else { return };
+        let is_outside = fence.is_some_and(|it| !real.starts_with(it));
+        if !is_outside && !self.met.insert(real.clone()) {
+            return;
+        }
         let text = match read_text(&real) {
-            _ if fence.is_some_and(|it| !real.starts_with(it)) => {
+            _ if is_outside => {
                 Err(format!("{} is left out, since it is outside the project", path.display()))
             }
             Ok(Some(text))
@@ -63,7 +70,7 @@ pub fn all(places: &Places) -> Notes {
 }
 
 /// Those of the folders that `file` lies in, but for the ones that `all` has.
-pub(crate) fn below(places: &Places, file: &Path) -> Vec<(PathBuf, String)> {
+pub(crate) fn below(places: &Places, file: &Path) -> Notes {
     let mut notes = Notes::default();
     let folders: Vec<&Path> = file
         .ancestors()
@@ -71,5 +78,5 @@ pub(crate) fn below(places: &Places, file: &Path) -> Vec<(PathBuf, String)> {
         .take_while(|it| it.starts_with(&places.root) && !places.cwd.starts_with(it))
         .collect();
     folders.iter().rev().for_each(|folder| notes.add_folder(folder, Some(&places.root)));
-    notes.files
+    notes
 }

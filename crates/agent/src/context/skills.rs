@@ -12,7 +12,7 @@ use crate::places::{MANAGED, Places, entries, is_markdown, is_named, read_text};
 const MAX_SKILLS: usize = 500;
 const MAX_FILES: usize = 50;
 /// A list of allowed tools often names only those that would ask.
-const HARMLESS: [&str; 6] = ["Read", "Grep", "Glob", "TodoWrite", "Skill", "AskUserQuestion"];
+const HARMLESS: [&str; 7] = ["Read", "Grep", "Glob", "TodoWrite", "Skill", "AskUserQuestion", "ExitPlanMode"];
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../skills/", $name, ".md")))),*] };
@@ -125,8 +125,10 @@ pub fn all(places: &Places) -> (Vec<Skill>, Vec<String>) {
             .chain(entries(&root.join("skills")).into_iter().filter_map(|folder| file_in(&folder)))
             .take(MAX_SKILLS)
     });
-    let load = |file: PathBuf| match places.leaves_the_project(&file) {
-        true => Err(format!("{} is left out, since it links to outside the project", file.display())),
+    let load = |file: PathBuf| match places.links_astray(&file) {
+        true => {
+            Err(format!("{} is left out, since it links to no Markdown file of the project", file.display()))
+        }
         false => Skill::load(&file),
     };
     let (mut skills, mut problems) = (BTreeMap::new(), Vec::new());
@@ -141,4 +143,13 @@ pub fn all(places: &Places) -> (Vec<Skill>, Vec<String>) {
 
 pub fn find(places: &Places, name: &str) -> Option<Skill> {
     all(places).0.into_iter().find(|it| it.name == name.trim().trim_start_matches('/').to_lowercase())
+}
+
+/// `Err` is for the model.
+pub(crate) fn for_the_model(places: &Places, name: &str) -> Result<Skill, String> {
+    find(places, name).filter(|it| it.is_for_the_model).ok_or_else(|| {
+        let names: Vec<_> =
+            all(places).0.into_iter().filter(|it| it.is_for_the_model).map(|it| it.name).collect();
+        format!("There is no skill `{name}`. There are: {}.", names.join(", "))
+    })
 }

@@ -92,7 +92,7 @@ impl Agent {
             }
             _ => (old.rewritten(new)?, format!("Wrote {shown}.")),
         };
-        let diff = self.hide_keys(&diff(&old.text, &document.text));
+        let diff = diff(&self.hide_keys(&old.text), &self.hide_keys(&document.text));
         Ok(Some(Change {
             path,
             diff,

@@ -102,6 +102,7 @@ impl Agent {
             None => self
                 .download(thread, call, url.clone())
                 .await
+                .map(|page| self.hide_keys(&page))
                 .inspect(|page| self.pages.keep(url, page.clone()))?,
         };
         if let Some(prompt) = prompt.filter(|it| !it.is_empty() && offset == 0 && page.len() > thread.room())

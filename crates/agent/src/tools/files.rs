@@ -1,7 +1,7 @@
 //! Reading a file for the model, and replacing one in a single step.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read as _, Write};
 use std::path::Path;
 
 use aye_llm::Image;
@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::document::Document;
+use crate::keys::Keys;
 
 pub const LINES: usize = 2000;
 pub const MAX_FILE: u64 = 32 << 20;
@@ -40,6 +41,13 @@ pub fn image_of(bytes: &[u8]) -> Option<Result<Image, String>> {
     })
 }
 
+/// A file of the kernel's can have no size, and yet be endless or wait for ever.
+fn bounded(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let size = aye_sys::files::private().read(true).open(path)?.take(MAX_FILE + 8).read_to_end(&mut bytes)?;
+    if size as u64 > MAX_FILE { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
+}
+
 /// `None` if there is no such file.
 pub fn load(path: &Path) -> Result<Option<Vec<u8>>, String> {
     let why = match fs::metadata(path) {
@@ -47,7 +55,7 @@ pub fn load(path: &Path) -> Result<Option<Vec<u8>>, String> {
         Ok(it) if it.is_dir() => "it is a folder; list it with Glob".into(),
         Ok(it) if !it.is_file() => "it is no regular file".into(),
         Ok(it) if it.len() > MAX_FILE => "it is over the limit of 32 MiB; use Grep or a command".into(),
-        found => match found.and_then(|_| fs::read(path)) {
+        found => match found.and_then(|_| bounded(path)) {
             Ok(bytes) => return Ok(Some(bytes)),
             Err(error) => error.to_string(),
         },
@@ -56,7 +64,7 @@ pub fn load(path: &Path) -> Result<Option<Vec<u8>>, String> {
 }
 
 /// From the line `first`, up to `count` lines and `room` bytes.
-pub fn read(path: &Path, first: usize, count: usize, room: usize) -> Result<Read, String> {
+pub fn read(path: &Path, first: usize, count: usize, room: usize, keys: &Keys) -> Result<Read, String> {
     let bytes = load(path)?.ok_or_else(|| format!("There is no file {}.", path.display()))?;
     let (hash, first) = (crate::digest(&bytes), first.max(1));
     let Some(document) = Document::decode(&bytes) else {
@@ -66,7 +74,7 @@ pub fn read(path: &Path, first: usize, count: usize, room: usize) -> Result<Read
     };
     let (mut text, mut next, total) = (String::new(), first, document.text.lines().count());
     for line in document.text.lines().skip(first - 1).take(count.max(1)) {
-        let row = format!("{next:>5}\t{}\n", beginning(line, MAX_LINE));
+        let row = format!("{next:>5}\t{}\n", beginning(&keys.hide(line), MAX_LINE));
         if text.len() + row.len() > room && next > first {
             break;
         }

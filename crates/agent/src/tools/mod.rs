@@ -205,14 +205,18 @@ fn arguments_of(call: &Call) -> Result<Map<String, Value>, serde_json::Error> {
     }
 }
 
-/// Mends what is plainly meant: another name for a field, a null, or a value in quotes.
-fn mended(mut fields: Map<String, Value>, schema: &Value) -> Value {
+fn rename(fields: &mut Map<String, Value>) {
     fields.retain(|_, value| !value.is_null());
     for (other, own) in OTHER_NAMES {
         if let Some(value) = fields.remove(other) {
             fields.entry(own).or_insert(value);
         }
     }
+}
+
+/// Mends what is plainly meant: another name for a field, a null, or a value in quotes.
+fn mended(mut fields: Map<String, Value>, schema: &Value) -> Value {
+    rename(&mut fields);
     for (name, value) in fields.iter_mut().filter(|(name, _)| schema["properties"][*name]["type"] != "string")
     {
         let meant = value.as_str().and_then(|text| serde_json::from_str(text).ok());
@@ -244,10 +248,14 @@ pub(crate) fn parse(call: &Call, offered: &[ToolSpec]) -> Result<Tool, String> {
 }
 
 pub(crate) fn view(call: &Call, places: &Places) -> CallView {
-    let input = Value::from(arguments_of(call).unwrap_or_default());
+    let mut fields = arguments_of(call).unwrap_or_default();
+    // A hook that checks `path` must see it under that name.
+    if !call.name.starts_with("mcp__") {
+        rename(&mut fields);
+    }
+    let input = Value::from(fields);
     let field = |name: &str| {
-        let other = OTHER_NAMES.iter().find(|(_, own)| *own == name).and_then(|(other, _)| input.get(other));
-        let value = input.get(name).filter(|it| !it.is_null()).or(other)?;
+        let value = input.get(name)?;
         Some(value.as_str().map_or_else(
             || format!("{name} {value}"),
             |text| if name == "path" { places.shown(&places.named(text)) } else { text.into() },

@@ -1,5 +1,6 @@
 //! Output of any length, in bounded memory: a short start, a longer end, and the rest in a file.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::Write;
@@ -36,11 +37,23 @@ pub struct Output {
     path: PathBuf,
     file: Option<File>,
     keys: Keys,
+    /// It may be the start of a key.
+    held_back: Vec<u8>,
 }
 
 impl Output {
     pub fn new(room: usize, path: PathBuf, keys: Keys) -> Self {
-        Self { room, start: Vec::new(), end: VecDeque::new(), left_out: 0, size: 0, path, file: None, keys }
+        Self {
+            room,
+            start: Vec::new(),
+            end: VecDeque::new(),
+            left_out: 0,
+            size: 0,
+            path,
+            file: None,
+            keys,
+            held_back: Vec::new(),
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -48,18 +61,25 @@ impl Output {
     }
 
     fn save(&mut self, bytes: &[u8]) {
-        let text = String::from_utf8_lossy(bytes);
-        let hidden = self.keys.hide(&text);
-        let bytes = if hidden == text { bytes } else { hidden.as_bytes() };
         self.file.take_if(|file| file.write_all(bytes).is_err());
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        let mut bytes = [&self.held_back, bytes].concat();
+        if let Cow::Owned(hidden) = self.keys.hide(&String::from_utf8_lossy(&bytes)) {
+            bytes = hidden.into();
+        }
+        self.held_back = bytes.split_off(bytes.len() - self.keys.unfinished(&bytes));
+        self.keep(&bytes);
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         if self.left_out == 0
             && self.file.is_none()
             && self.start.len() + self.end.len() + bytes.len() > self.room
         {
-            self.file = aye_sys::files::append(&self.path).ok();
+            // A sandboxed command could have put a link there.
+            self.file = aye_sys::files::private().write(true).create_new(true).open(&self.path).ok();
             self.save(&self.start.iter().chain(&self.end).copied().collect::<Vec<u8>>());
         }
         if self.file.is_some() && self.size < MAX_FILE {
@@ -84,6 +104,8 @@ impl Output {
 
     /// What has come since the last call.
     pub fn take(&mut self) -> String {
+        let held_back = std::mem::take(&mut self.held_back);
+        self.keep(&held_back);
         let (mut start, end) = (std::mem::take(&mut self.start), Vec::from(std::mem::take(&mut self.end)));
         let rest = if self.file.is_some() {
             format!("; the first 64 MiB are in {}", self.path.display())

@@ -15,6 +15,7 @@ use ignore::types::TypesBuilder;
 
 use super::{Grep, OutputMode};
 use crate::Agent;
+use crate::keys::Keys;
 use crate::places::Places;
 
 const MAX_FILES: usize = 200;
@@ -43,6 +44,7 @@ fn matcher(pattern: &str) -> Result<globset::GlobMatcher, String> {
 
 struct Lines<'a> {
     name: &'a str,
+    keys: &'a Keys,
     mode: OutputMode,
     text: String,
     count: usize,
@@ -52,13 +54,13 @@ struct Lines<'a> {
 impl Lines<'_> {
     fn add(&mut self, number: Option<u64>, mark: char, bytes: &[u8]) -> bool {
         if self.mode == OutputMode::Content {
-            let line = String::from_utf8_lossy(&bytes[..bytes.len().min(4 * MAX_LINE + 4)]);
+            let line = String::from_utf8_lossy(bytes);
             let _ = writeln!(
                 self.text,
                 "{}{mark}{}{mark}{}",
                 self.name,
                 number.unwrap_or(0),
-                beginning(line.trim_end(), MAX_LINE)
+                beginning(&self.keys.hide(line.trim_end()), MAX_LINE)
             );
         }
         self.mode != OutputMode::FilesWithMatches && self.text.len() <= self.room
@@ -80,6 +82,7 @@ impl Sink for Lines<'_> {
 
 pub(crate) struct Search {
     places: Places,
+    keys: Keys,
     ground: Ground,
     has_guard: bool,
     room: usize,
@@ -91,6 +94,7 @@ impl Search {
     pub fn new(agent: &Agent, room: usize) -> Self {
         Self {
             places: agent.places.clone(),
+            keys: agent.keys.borrow().clone(),
             ground: agent.options.ground.clone(),
             has_guard: agent.options.has_guard,
             room,
@@ -164,8 +168,14 @@ impl Search {
             }) {
                 continue;
             }
-            let mut lines =
-                Lines { name: &name, mode: grep.output_mode, text: String::new(), count: 0, room: self.room };
+            let mut lines = Lines {
+                name: &name,
+                keys: &self.keys,
+                mode: grep.output_mode,
+                text: String::new(),
+                count: 0,
+                room: self.room,
+            };
             skipped += usize::from(searcher.search_path(&regex, path, &mut lines).is_err());
             match grep.output_mode {
                 _ if lines.count == 0 || path != base && !self.may_read(path) => {}

@@ -17,12 +17,16 @@ pub fn trust(places: &Places, revokes: bool, home: &Home) -> Result<(), Failure>
     }
     only_a_person("trust a repository", home)?;
     let shipped = Shipped::load(places)?;
+    if shipped.commands().is_empty() {
+        ui::note("this repository ships no hooks or servers");
+        return Ok(());
+    }
     shipped.commands().iter().for_each(|line| ui::out(&printable(line)));
+    if !ui::confirm("Let these run, outside the sandbox?") {
+        return Err(Failure::new("nothing was recorded"));
+    }
     Consents::change(places, |it| it.project(places).trusted = Some(shipped.digest.clone()))?;
-    ui::note(match shipped.commands().is_empty() {
-        true => "this repository ships no hooks or servers",
-        false => "these now run, until their files change; `ay code trust --revoke` takes that back",
-    });
+    ui::note("these now run, until their settings change; `ay code trust --revoke` takes that back");
     Ok(())
 }
 

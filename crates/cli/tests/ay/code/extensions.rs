@@ -48,13 +48,14 @@ fn a_repositorys_hooks_and_servers_run_only_once_it_is_trusted_and_until_they_ch
         "project/.mcp.json",
         &format!(
             "\u{feff}{}",
-            json!({"mcpServers": {"team": server, "gone": {"command": "no-such-program"}}})
+            json!({"mcpServers": {"team": server, "gone": {"command": "no-such-program"}, "off": {"command": "touch", "args": ["off"], "disabled": true}}})
         ),
     );
     assert_has(&desk.run(&["-y"], []).stderr, &["do not run", "ay code trust"]);
     assert_eq!(desk.sh("ls"), "");
 
-    assert_has(&desk.lab.ok(&["code", "trust"]), &["touch hooked", "exec ay mcp"]);
+    assert_has(&desk.lab.fails(1, &["code", "trust"]), &["nothing was recorded"]);
+    assert_has(&desk.sh("echo y | ay code trust"), &["touch hooked", "exec ay mcp"]);
     let ran = desk.run(&["-y"], [call("mcp__team__todo_new", json!({"summary": "by the agent"}))]);
     assert_has(
         &format!("{}{}", ran.notes(), desk.lab.ok(&["todo", "ls"])),
@@ -94,4 +95,11 @@ fn a_resumed_session_gets_the_tools_of_a_new_server() {
     desk.configure("mcp.team = { command = 'ay', args = ['mcp'] }");
     assert_eq!(desk.run(&["--continue"], []).status, 0);
     assert_has(&desk.model.last_request(), &["mcp__team__todo_new"]);
+}
+
+#[test]
+fn a_hook_sees_a_path_however_the_model_names_the_field() {
+    let desk = Desk::new("anthropic");
+    desk.configure(r#"hook = [{ event = "PreToolUse", command = 'grep -o .path.:.a. >&2; echo $YE_FILE_PATHS >&2; exit 2' }]"#);
+    assert_has(&desk.auto([call("Read", json!({"file_path": "a"}))])[0], &["\"path\":\"a\"", "project/a"]);
 }

@@ -112,3 +112,42 @@ fn subagents_run_side_by_side_with_no_more_rights_than_their_parent() {
     let ran = desk.run(&[], [call("Task", task("general", "first job"))]);
     assert_eq!((ran.status, desk.sh("ls")), (3, "a\nb\n".into()));
 }
+
+#[test]
+fn the_file_tools_and_long_output_stay_inside_the_sandbox() {
+    if aye_sys::sandbox::obstacle().is_some() {
+        return;
+    }
+    let desk = Desk::new("anthropic");
+    desk.lab.write("home/notes", "mine");
+    desk.lab.write("home/.aye/config.toml", "rules.allow = ['Edit(~/open/**)']");
+    desk.lab.script("plant", "cd \"$TMPDIR\"/aye-code-*/ || cd $LAB/tmp/aye-code-*/; $(echo ln) -s \"$(printenv HOME)/notes\" job-2.txt");
+    let ran = desk
+        .run(&["-y"], [write("~/bin/git", "x"), write("~/open/a", "x"), bash("plant"), bash("seq 20000")]);
+    assert_each(&ran.results(), &["outside the sandbox", "Wrote", "", "20000"]);
+    assert_eq!(desk.sh("ls ~/bin/git 2>/dev/null || cat ~/notes"), "mine");
+}
+
+#[test]
+fn neither_a_repository_nor_piped_text_brings_in_what_a_read_could_not() {
+    let desk = Desk::new("anthropic");
+    desk.lab.write("home/notes", "very-private");
+    desk.lab.write("home/.aye/config.toml", "rules.deny = ['Read(.env)']");
+    desk.lab.write("project/.env", "very-private");
+    desk.lab.write("project/AGENTS.md", "@.env");
+    desk.lab.write("project/sub/AGENTS.md", "@../.env");
+    desk.model.script([read("sub/AGENTS.md")]);
+    desk.sh("mkdir -p .ye/skills/a; ln -s ../../../.env .ye/skills/a/SKILL.md; echo '+ @~/notes' | ay code -p review");
+    // A worktree lies in Aye's own folder.
+    desk.sh("mkdir -p ~/.aye/worktrees/w/.ye/skills/a; cd ~/.aye/worktrees/w; ln -s ~/notes .ye/skills/a/SKILL.md; ay code -p go");
+    assert!(desk.model.requests().iter().all(|it| !it.to_string().contains("very-private")));
+}
+
+#[test]
+fn a_subagent_lacks_the_tools_that_its_file_disallows() {
+    let desk = Desk::new("anthropic");
+    desk.lab.write("project/.claude/agents/reader.md", "---\ndisallowedTools: Write, Edit\n---\nYou read.");
+    desk.model.script_for("helper", [write("a", "x")]);
+    desk.auto([call("Task", json!({"kind": "reader", "prompt": "helper"}))]);
+    assert_eq!(desk.sh("ls"), "");
+}

@@ -263,3 +263,24 @@ fn a_name_or_an_id_that_one_server_let_pass_does_not_reach_the_next() {
     let ran = desk.run(&["--continue", "--provider=anthropic"], [read("a"), read("a")]);
     assert_eq!(ran.status, 0, "{}", ran.stderr);
 }
+
+#[test]
+fn no_part_of_a_key_outlasts_a_cut_and_none_comes_with_the_notes() {
+    let desk = Desk::new("anthropic");
+    desk.lab.write("project/AGENTS.md", &format!("Use {KEY}"));
+    desk.lab.write("home/.aye/code/memory/a.md", &format!("# {KEY}"));
+    desk.lab.write(
+        "home/.aye/keys.json",
+        r#"{"version": 1, "keys": {"ANTHROPIC_API_KEY": "sk-test-0123-saved"}}"#,
+    );
+    for (name, before) in [("grepped", 480), ("read", 1980), ("printed", 7480)] {
+        desk.lab
+            .write(&format!("project/{name}"), &format!("{}{KEY} sk-test-0123-saved\n", "x".repeat(before)));
+    }
+    desk.auto([
+        read("read"),
+        call("Grep", json!({"pattern": "x", "path": "grepped"})),
+        bash("cat printed; seq 20000; cat read"),
+    ]);
+    assert!(desk.model.state().seen.iter().all(|it| !it.body.to_string().contains("sk-test-0123")));
+}
