@@ -233,8 +233,8 @@ impl Agent {
                 .filter(|_| self.is_trusted.get())
                 .chain(self.options.servers.clone()),
         );
-        let keys = self.keys.borrow().clone();
-        let servers = Servers::connect(all, &self.places.cwd, &keys).await;
+        let adopt = |command: &mut _| self.shell.sweeper.adopt(command, &self.keys.borrow());
+        let servers = Servers::connect(all, &self.places.cwd, &adopt).await;
         self.note_once(
             servers.states().into_iter().filter_map(|it| {
                 Some(format!("the MCP server {} is left out: {}", it.name, it.tools.err()?))

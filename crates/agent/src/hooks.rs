@@ -1,22 +1,26 @@
 //! Runs the person's commands around prompts, tools, stops and compaction.
 
+use std::pin::pin;
 use std::process::Stdio;
+use std::time::Duration;
 
 use aye_sys::process;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
 
 use crate::Agent;
 use crate::config::{Hook, HookEvent};
 
+/// A process that a hook leaves running may hold its pipes open.
+const LAST_OUTPUT: Duration = Duration::from_millis(250);
 const BLOCKS: i32 = 2;
 const MAX_OUTPUT: u64 = 32 << 10;
 
-async fn start_of(pipe: Option<impl AsyncRead + Unpin>) -> String {
-    let (Some(mut pipe), mut bytes) = (pipe, Vec::new()) else { return String::new() };
-    let _ = (&mut pipe).take(MAX_OUTPUT).read_to_end(&mut bytes).await;
+async fn keep_start(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) {
+    let Some(mut pipe) = pipe else { return };
+    let _ = (&mut pipe).take(MAX_OUTPUT).read_to_end(bytes).await;
     let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
-    String::from_utf8_lossy(&bytes).trim().into()
 }
 
 /// Ends a hook that is given up on, with all that it started.
@@ -73,7 +77,7 @@ impl Agent {
 
     async fn run_hook(&self, hook: &Hook, told: &Value) -> std::io::Result<(Option<i32>, String, String)> {
         let mut command = process::shell(&hook.command);
-        self.keys.borrow().withhold(&mut command);
+        self.shell.sweeper.adopt_hook(&mut command, &self.keys.borrow());
         let paths: Vec<&str> =
             told["file_paths"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         for (name, field) in
@@ -81,18 +85,30 @@ impl Agent {
         {
             command.env(name, told[field].as_str().unwrap_or_default());
         }
-        process::isolate(&mut command).env("YE_FILE_PATHS", paths.join("\n")).current_dir(&self.places.cwd);
+        command.env("YE_FILE_PATHS", paths.join("\n")).current_dir(&self.places.cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn()?;
         let (mut group, stdin, input) =
             (Group(child.id()), child.stdin.take(), self.hide_keys(&told.to_string()));
         let write = async { stdin?.write_all(input.as_bytes()).await.ok() };
+        let (stdout, stderr, mut output, mut errors) =
+            (child.stdout.take(), child.stderr.take(), Vec::new(), Vec::new());
         let run = async {
-            tokio::join!(write, start_of(child.stdout.take()), start_of(child.stderr.take()), child.wait())
+            let mut pipes = pin!(async {
+                tokio::join!(write, keep_start(stdout, &mut output), keep_start(stderr, &mut errors))
+            });
+            tokio::select! {
+                _ = &mut pipes => child.wait().await,
+                status = child.wait() => {
+                    let _ = timeout(LAST_OUTPUT, pipes).await;
+                    status
+                }
+            }
         };
         let late = |_| std::io::Error::other(format!("it did not end in {} s", hook.timeout.as_secs()));
-        let (_, output, errors, status) = tokio::time::timeout(hook.timeout, run).await.map_err(late)?;
+        let status = timeout(hook.timeout, run).await.map_err(late)?;
         group.0 = None;
-        Ok((status?.code(), output, errors))
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+        Ok((status?.code(), text(&output), text(&errors)))
     }
 }

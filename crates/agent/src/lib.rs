@@ -28,6 +28,7 @@ mod shell;
 mod side;
 mod spending;
 mod subagent;
+pub mod sweeper;
 pub mod tools;
 mod turn;
 

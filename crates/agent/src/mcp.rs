@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use aye_llm::{Image, Outcome, ToolSpec};
@@ -19,7 +19,6 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::config::Server;
-use crate::keys::Keys;
 use crate::tools::files::image_of;
 
 const STARTING: Duration = Duration::from_secs(30);
@@ -60,21 +59,21 @@ fn tool_name(server: &str, tool: &str) -> String {
     }
 }
 
-async fn connect(name: &str, server: &Server, cwd: &Path, keys: &Keys) -> Result<Connected, Box<dyn Error>> {
+async fn connect(
+    name: &str,
+    server: &Server,
+    cwd: &Path,
+    adopt: &dyn Fn(&mut Command),
+) -> Result<Connected, Box<dyn Error>> {
     let (service, child) = match (&server.command, &server.url) {
         (Some(program), _) => {
-            let mut command =
-                std::process::Command::new(which::which_in(expand(program)?, std::env::var_os("PATH"), cwd)?);
-            keys.withhold(&mut command);
+            let mut command = Command::new(which::which_in(expand(program)?, std::env::var_os("PATH"), cwd)?);
+            adopt(&mut command);
             for (name, value) in &server.env {
                 command.env(name, expand(value)?);
             }
             command.args(server.args.iter().map(|it| expand(it).unwrap_or_else(|_| it.clone())));
-            process::isolate(&mut command)
-                .current_dir(cwd)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null());
+            command.current_dir(cwd).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
             let mut child = Child(tokio::process::Command::from(command).kill_on_drop(true).spawn()?);
             (
                 ().serve(child.0.stdout.take().zip(child.0.stdin.take()).ok_or("it has no pipes")?).await?,
@@ -109,9 +108,9 @@ async fn connect(name: &str, server: &Server, cwd: &Path, keys: &Keys) -> Result
 }
 
 impl Servers {
-    pub async fn connect(all: BTreeMap<String, Server>, cwd: &Path, keys: &Keys) -> Self {
+    pub async fn connect(all: BTreeMap<String, Server>, cwd: &Path, adopt: &dyn Fn(&mut Command)) -> Self {
         let one = async |(name, server): (String, Server)| {
-            let connected = timeout(STARTING, connect(&name, &server, cwd, keys)).await;
+            let connected = timeout(STARTING, connect(&name, &server, cwd, adopt)).await;
             (
                 name,
                 connected

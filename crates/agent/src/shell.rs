@@ -1,6 +1,6 @@
-//! Runs commands, keeps the background ones, and leaves no process behind.
+//! Runs commands, and keeps the background ones.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -8,15 +8,14 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use aye_session::environment::AGENT_VARIABLE;
 use aye_store::Confinement;
-use aye_sys::{process, sandbox, tree};
+use aye_sys::{process, sandbox};
 use tokio::sync::oneshot;
 
-use crate::keys::{Keys, variable};
+use crate::keys::Keys;
+use crate::sweeper::{Sweeper, end_marked};
 use crate::tools::output::Output;
 
-const RUN_VARIABLE: &str = "AYE_CODE_RUN";
 const JOB_VARIABLE: &str = "AYE_CODE_JOB";
 /// A process that a command leaves running may hold its pipe open.
 const LAST_OUTPUT: Duration = Duration::from_millis(100);
@@ -29,20 +28,6 @@ const QUIET: [(&str, &str); 6] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
 ];
-
-/// An agent that a command has started is an agent in its own right.
-fn end_marked(marker: &str) {
-    let own = variable(AGENT_VARIABLE);
-    // One may fork between the look and the kill.
-    for _ in 0..3 {
-        let mut left = tree::marked(marker, &[]);
-        left.retain(|pid| tree::variable(*pid, AGENT_VARIABLE).is_none_or(|agent| Some(agent) == own));
-        if left.is_empty() {
-            return;
-        }
-        tree::end(&left, true);
-    }
-}
 
 /// Dropping one that still runs kills its whole tree.
 pub struct Job {
@@ -99,10 +84,8 @@ impl Drop for Job {
 
 pub struct Shell {
     cwd: PathBuf,
-    run: String,
+    pub sweeper: Sweeper,
     started: Cell<u32>,
-    /// For long output. It goes with the agent.
-    folder: OnceCell<tempfile::TempDir>,
     pub jobs: RefCell<BTreeMap<u32, Job>>,
     /// The output of the command that is waited for.
     pub foreground: RefCell<Option<Arc<Mutex<Output>>>>,
@@ -110,12 +93,10 @@ pub struct Shell {
 
 impl Shell {
     pub fn new(cwd: PathBuf) -> Self {
-        let run = uuid::Uuid::new_v4().to_string();
         Self {
             cwd,
-            run,
+            sweeper: Sweeper::new(),
             started: 0.into(),
-            folder: OnceCell::new(),
             jobs: RefCell::default(),
             foreground: None.into(),
         }
@@ -132,9 +113,6 @@ impl Shell {
         if self.running() >= MAX_JOBS {
             return Err(io::Error::other(format!("{MAX_JOBS} jobs run already; end one first")));
         }
-        if self.folder.get().is_none() {
-            let _ = self.folder.set(tempfile::Builder::new().prefix("aye-code-").tempdir()?);
-        }
         self.started.update(|count| count + 1);
         let (number, (mut reader, writer)) = (self.started.get(), io::pipe()?);
         let writable = confinement.map(|it| &it.writable[..]);
@@ -147,19 +125,14 @@ impl Shell {
             Err(_) if writable.is_none() => process::shell(line),
             Err(_) => return Err(io::Error::other("neither bash nor sh is on the PATH")),
         };
-        keys.withhold(&mut command);
+        self.sweeper.adopt(&mut command, keys);
+        let file = self.sweeper.folder()?.join(format!("job-{number}.txt"));
         command.envs(confinement.and_then(|it| it.temporary.as_ref()).map(|it| ("TMPDIR", it)));
-        let job = format!("{}-{number}", self.run);
-        process::isolate(&mut command)
-            .envs(QUIET)
-            .env(RUN_VARIABLE, &self.run)
-            .env(JOB_VARIABLE, &job)
-            .current_dir(&self.cwd);
+        let job = format!("{}-{number}", self.sweeper.run);
+        command.envs(QUIET).env(JOB_VARIABLE, &job).current_dir(&self.cwd);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let child = tokio::process::Command::from(command).spawn()?;
 
-        let file =
-            self.folder.get().map(|it| it.path().join(format!("job-{number}.txt"))).unwrap_or_default();
         let (output, (close, closed)) =
             (Arc::new(Mutex::new(Output::new(room, file, keys.clone()))), oneshot::channel());
         let sink = output.clone();
@@ -202,13 +175,5 @@ impl Shell {
 
     pub fn take_interrupted(&self) -> Option<String> {
         Some(self.foreground.take()?.lock().ok()?.take()).filter(|it| !it.is_empty())
-    }
-}
-
-impl Drop for Shell {
-    fn drop(&mut self) {
-        if self.started.get() > 0 {
-            end_marked(&format!("{RUN_VARIABLE}={}", self.run));
-        }
     }
 }

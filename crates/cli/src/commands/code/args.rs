@@ -73,6 +73,9 @@ pub struct Args {
     pub acp: bool,
     #[arg(long, hide = true, value_parser = session_id)]
     pub session_id: Option<String>,
+    /// The run of a killed agent, whose processes are to be ended
+    #[arg(long, hide = true, value_parser = session_id)]
+    pub sweep: Option<String>,
     /// The file that names the holder's socket
     #[arg(long, hide = true)]
     pub holder: Option<PathBuf>,

@@ -69,6 +69,10 @@ pub fn here(words: &[String]) -> Result<i32, Failure> {
 }
 
 fn run_here(args: &Args) -> Result<i32, Failure> {
+    if let Some(run) = &args.sweep {
+        aye_agent::sweeper::sweep(run);
+        return Ok(0);
+    }
     let (home, cwd) = (&Home::find()?, std::env::current_dir()?);
     let places = &Places::new(home, &cwd);
     match &args.verb {

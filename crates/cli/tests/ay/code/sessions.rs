@@ -120,3 +120,16 @@ fn neither_a_refused_image_nor_a_prompt_that_is_too_long_spoils_a_session() {
     let ran = desk.run(&["--continue"], []);
     assert_eq!(ran.status, 0, "{}", ran.stderr);
 }
+
+#[test]
+fn a_killed_agent_leaves_nothing_of_its_commands_hooks_and_servers() {
+    let desk = Desk::new("anthropic");
+    // The hook's child holds its pipes, which must not hold up the turn.
+    desk.configure("hook = [{ event = 'SessionStart', command = 'sleep 600 &', timeout = '10m' }]\nmcp.a = { command = 'sh', args = ['-c', 'sleep 600 & ay mcp'] }");
+    desk.model.script([bash("setsid sleep 600 &"), bash("sleep 600 | cat & touch began; wait")]);
+    let run = desk.lab.start(desk.lab.ay(&["code", "-p", "go", "-y"]));
+    desk.lab.await_file("project/began");
+    kill(run.pid(), Signal::KILL);
+    aye_testkit::until("every process to end", || desk.lab.processes().is_empty().then_some(()));
+    assert!(!desk.sh("ls $LAB/tmp").contains("aye-code"));
+}
