@@ -18,6 +18,13 @@ fn a_match_is_exact_or_differs_only_in_line_ends_trailing_space_and_punctuation(
     }
 }
 
+#[test]
+fn replacing_all_of_one_long_line_takes_bounded_time_and_memory() {
+    let document = Document::new(&format!("a{};", "a".repeat(39)).repeat(300_000));
+    assert_eq!(document.edited(";", ";\n", true).unwrap().1, 300_000);
+    assert!(document.edited(";", &"x".repeat(100_000), true).is_err());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

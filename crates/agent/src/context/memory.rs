@@ -1,6 +1,6 @@
 //! Memory: one Markdown file for each fact, with its title in the first line and its hook in the next.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -67,9 +67,15 @@ pub(crate) fn save(places: &Places, title: &str, hook: &str, content: &str) -> R
     let path = folder.join(format!("{name}.md"));
     let created = files::create_private_folder(&folder)
         .and_then(|()| files::private().write(true).create_new(true).open(&path));
-    match created.and_then(|mut file| file.write_all(text.as_bytes())) {
-        Ok(()) => Ok(format!("Saved in {}.", path.display())),
-        Err(_) if path.exists() => Err("A memory has that title already. Choose another.".into()),
-        Err(error) => Err(format!("It cannot be saved: {error}.")),
-    }
+    let cannot = |error: io::Error| match error.kind() {
+        io::ErrorKind::AlreadyExists => "A memory has that title already. Choose another.".into(),
+        _ => format!("It cannot be saved: {error}."),
+    };
+    // On a full disk, an empty one would be left.
+    created
+        .map_err(cannot)?
+        .write_all(text.as_bytes())
+        .inspect_err(|_| drop(std::fs::remove_file(&path)))
+        .map_err(cannot)?;
+    Ok(format!("Saved in {}.", path.display()))
 }

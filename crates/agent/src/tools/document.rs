@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::files::MAX_FILE;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Encoding {
     Utf8,
@@ -185,13 +187,16 @@ impl Document {
                 lines.join(", ")
             ));
         }
-        let (mut text, mut kept, mut line_end) = (String::new(), 0, None);
+        if found.len().saturating_mul(new.len()) as u64 > MAX_FILE {
+            return Err("The file would be over the limit of 32 MiB.".into());
+        }
+        let (mut text, mut kept) = (String::new(), 0);
+        let (mut ends, last_end) =
+            (self.text.match_indices('\n').map(|(at, _)| at).peekable(), self.text.rfind('\n'));
         for place in &found {
             // New lines end as the line that they replace does, or else as the last one.
-            if line_end.is_none_or(|end| end < place.start) && new.contains('\n') {
-                line_end =
-                    self.text[place.start..].find('\n').map(|at| place.start + at).or(self.text.rfind('\n'));
-            }
+            while ends.next_if(|end| *end < place.start).is_some() {}
+            let line_end = ends.peek().copied().or(last_end);
             text += &self.text[kept..place.start];
             text += &with_ends(new, line_end.is_some_and(|end| self.text[..end].ends_with('\r')));
             kept = place.end;

@@ -22,7 +22,7 @@ fn a_page_becomes_markdown_once_and_a_private_address_needs_leave() {
     );
     desk.model.page("/round", 302, "location: /round\r\n", "");
     desk.model.page("/long", 200, "", &"word ".repeat(20_000));
-    desk.model.page("/deep", 200, HTML, &format!("{}bottom", "<div>".repeat(3000)));
+    desk.model.page("/deep", 200, HTML, &format!("{}bottom", "<span>".repeat(200_000)));
     let fetched = || desk.model.state().seen.iter().filter(|it| it.path == "/page").count();
     let by_name = call("WebFetch", json!({"url": format!("{}/page", url.replace("127.0.0.1", "localhost"))}));
     let ran =
@@ -43,7 +43,7 @@ fn a_page_becomes_markdown_once_and_a_private_address_needs_leave() {
             "more than 5",
             "404",
             "the summary",
-            "",
+            "cannot be converted",
         ],
     );
     assert_eq!(fetched(), 2);
