@@ -126,7 +126,6 @@ pub struct Server {
     pub env: BTreeMap<String, String>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
-    pub disabled: bool,
 }
 
 fn parsed<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Fault> {

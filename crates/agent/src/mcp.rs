@@ -118,7 +118,7 @@ impl Servers {
                     .map_err(|error| error.to_string()),
             )
         };
-        Self(futures_util::future::join_all(all.into_iter().filter(|(_, it)| !it.disabled).map(one)).await)
+        Self(futures_util::future::join_all(all.into_iter().map(one)).await)
     }
 
     fn tools(&self) -> impl Iterator<Item = (&Connected, &(ToolSpec, String))> {

@@ -48,7 +48,7 @@ fn a_repositorys_hooks_and_servers_run_only_once_it_is_trusted_and_until_they_ch
         "project/.mcp.json",
         &format!(
             "\u{feff}{}",
-            json!({"mcpServers": {"team": server, "gone": {"command": "no-such-program"}, "off": {"command": "touch", "args": ["off"], "disabled": true}}})
+            json!({"mcpServers": {"team": server, "gone": {"command": "no-such-program"}}})
         ),
     );
     assert_has(&desk.run(&["-y"], []).stderr, &["do not run", "ay code trust"]);
