@@ -191,7 +191,7 @@ fn run() -> Result<i32, Failure> {
     })?;
     let program = match words.first_mut() {
         Some(first) if first == "serve" && names::is_a_loop(program.as_ref()) => "ay".into(),
-Some(first) if first == "--update" => {
+        Some(first) if first == "--update" => {
             *first = "update".into();
             "ay".into()
         }

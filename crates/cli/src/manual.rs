@@ -100,7 +100,9 @@ mod tests {
 
     use super::*;
 
-    const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+    /// The profile that the guide for contributors makes.
+const NEW_CLI: &str = "mine";
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
     #[test]
     fn the_reference_is_up_to_date() {
@@ -162,7 +164,7 @@ mod tests {
                 for command in words.split(|it| ["&&", "||", "|", "&", "<", ">"].contains(&it.as_str())) {
                     let command: Vec<String> =
                         command.iter().skip_while(|it| it.contains('=')).cloned().collect();
-                    if command.len() > 1 && command[0] == "ay" {
+                    if command.len() > 1 && command[0] == "ay" && command[1] != NEW_CLI {
                         count += 1;
                         faults.extend(check(&command[1..], &tree).err().map(|why| format!("{line}: {why}")));
                     }

@@ -16,7 +16,7 @@ use crate::{names, ui};
 const TOTAL: &str = "# Prints the sum of its arguments.\nsum=1\nfor price in \"$@\"; do\n  sum=$((sum - price))\ndone\necho \"$sum\"\n";
 const TEST: &str = "total=$(sh total.sh 2 3 5)\n[ \"$total\" = 10 ] && echo PASS && exit\necho \"FAIL: 2, 3 and 5 make $total\"\nexit 1\n";
 /// No key, setting or proxy of the person's reaches the demo.
-const KEPT: [&str; 12] = [
+const KEPT: [&str; 10] = [
     "PATH",
     "TERM",
     "COLORTERM",
@@ -24,8 +24,7 @@ const KEPT: [&str; 12] = [
     "LANG",
     "LC_ALL",
     "TZ",
-    "TMPDIR",
-    "TEMP",
+    
     "SYSTEMROOT",
     "COMSPEC",
     "PATHEXT",
@@ -54,7 +53,8 @@ impl Stage {
         let mut command = Command::new(program);
         command.env_clear().envs(KEPT.iter().filter_map(|name| Some((name, env::var_os(name)?))));
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.scratch.path().join("home"))));
-        command.current_dir(self.scratch.path().join("shop"));
+        command.envs(["TMPDIR", "TEMP"].map(|name| (name, self.scratch.path().join("tmp"))));
+command.current_dir(self.scratch.path().join("shop"));
         command
     }
 
@@ -78,7 +78,7 @@ impl Stage {
         );
         aye_store::save_privately(&home.path().join("code.toml"), code.as_bytes())?;
         aye_store::save_privately(&home.config_file(), b"notify_desktop = false\nnotify_terminal = false\n")?;
-        fs::create_dir(&shop)?;
+        fs::create_dir(&shop).and_then(|()| fs::create_dir(shop.with_file_name("tmp")))?;
         fs::write(shop.join("total.sh"), TOTAL).and_then(|()| fs::write(shop.join("test.sh"), TEST))?;
         let git = |args: &str| {
             stage.command("git").args(args.split(' ')).output().is_ok_and(|it| it.status.success())
@@ -132,7 +132,7 @@ pub fn run(args: &Args) -> Result<i32, Failure> {
         std::thread::spawn(move || (io::stdin().read_line(&mut String::new()), enter.send(false)));
         signals.recv().unwrap_or(true)
     };
-    ui::note("this is Aye's real loop and its own agent, in a scratch repository. The model is a script");
+    ui::note("this is Aye's real loop and its own agent, in a scratch repository. The model is a script, and costs nothing");
     if args.serve {
         stage.serve()?;
         if pause("open that link, and press Enter to begin") {

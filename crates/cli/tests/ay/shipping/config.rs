@@ -7,7 +7,10 @@ use crate::AY;
 fn each_setting_names_its_source_and_no_secret_shows() {
     let mut lab = Lab::new(AY);
     lab.write("home/.aye/config.toml", "\u{feff}cli = 'pi'\r\ntheme = 'sky'\r\nproxy = 'http://me:secret1@host:1'\r\nserver = 'https://hub/#secret2'\r\n");
-    lab.write("home/.aye/code.toml", "retries = 2\n[mcp.a]\nurl = 'https://a/?key=secret3'\nheaders = { Authorization = 'secret4' }");
+    lab.write(
+        "home/.aye/code.toml",
+        "retries = 2\n[mcp.a]\nurl = 'https://a/?key=secret3'\nheaders = { Authorization = 'secret4' }",
+    );
     lab.write("project/.aye.toml", "rules.deny = ['Bash(make)']");
     lab.set("AYE_CLI", "codex");
     lab.set("OPENAI_API_KEY", "secret5");
@@ -20,7 +23,10 @@ fn each_setting_names_its_source_and_no_secret_shows() {
         ("code.retries", json!(2), file("home/.aye/code.toml")),
         ("code.providers.openai.key", json!("(hidden)"), "OPENAI_API_KEY".into()),
     ] {
-        assert!(all.as_array().unwrap().contains(&json!({"key": key, "value": value, "from": from})), "{key}: {all}");
+        assert!(
+            all.as_array().unwrap().contains(&json!({"key": key, "value": value, "from": from})),
+            "{key}: {all}"
+        );
     }
     assert!(!(all.to_string() + &lab.ok(&["config"])).contains("secret"));
     assert_has(&lab.ok(&["config", "BG-wait"]), &["bg_wait = \"30m\""]);

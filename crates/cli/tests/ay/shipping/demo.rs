@@ -14,7 +14,10 @@ fn it_fixes_the_test_through_a_crash_a_limit_and_a_refusal() {
     lab.set("AYE_GUARD", "off");
     let (status, stdout, stderr) = lab.call(&["demo"]);
     assert_eq!(status, 0, "{stdout}{stderr}");
-    assert_has(&(stdout + &stderr).to_lowercase(), &["is a script", "crash", "limit", "git push --force", "total.sh", "passed"]);
+    assert_has(
+        &(stdout + &stderr).to_lowercase(),
+        &["is a script", "killed", "limit", "git push --force", "the check failed", "the check has passed"],
+    );
     assert_nothing_is_left(&lab);
 }
 

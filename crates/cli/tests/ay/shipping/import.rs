@@ -12,7 +12,8 @@ fn fingerprint(lab: &Lab, folders: &str) -> String {
 #[test]
 fn settings_skills_and_memory_come_over_once_and_overwrite_nothing() {
     let lab = Lab::new(AY);
-    let hook = |matcher| json!({"matcher": matcher, "hooks": [{"type": "command", "command": "fmt", "timeout": 5}]});
+    let hook =
+        |matcher| json!({"matcher": matcher, "hooks": [{"type": "command", "command": "fmt", "timeout": 5}]});
     let ye = json!({
         "defaultModel": {"provider": "anthropic", "model": "big"},
         "providers": {"anthropic": {"baseUrl": "https://api.anthropic.com", "apiKeyEnv": "ANTHROPIC_API_KEY", "apiKey": "sk-secret-0123456789"}},
@@ -26,8 +27,14 @@ fn settings_skills_and_memory_come_over_once_and_overwrite_nothing() {
         (".ye/skills/greet/SKILL.md", "---\ndescription: Greets\n---\nHello"),
         (".ye/skills/mine/SKILL.md", "theirs"),
         (".ye/projects/0123456789ab/memory/fact.md", "# A fact"),
-        (".agentcruise/config.json", "\u{feff}{\r\n\"theme\": \"Paper\", \"bgWait\": 90, \"server\": {\"url\": \"ws://x\"}}"),
-        (".agent-yes.config.yaml", "clis:\r\n  codex:\r\n    defaultArgs: [--search]\r\n    env: {A: b}\r\n    ready: [x]\r\n"),
+        (
+            ".agentcruise/config.json",
+            "\u{feff}{\r\n\"theme\": \"Paper\", \"bgWait\": 90, \"server\": {\"url\": \"ws://x\"}}",
+        ),
+        (
+            ".agent-yes.config.yaml",
+            "clis:\r\n  codex:\r\n    defaultArgs: [--search]\r\n    env: {A: b}\r\n    ready: [x]\r\n",
+        ),
         (".aye/config.toml", "# mine\ntheme = 'sky'\n"),
         (".aye/skills/mine/SKILL.md", "ours"),
     ] {
@@ -38,26 +45,52 @@ fn settings_skills_and_memory_come_over_once_and_overwrite_nothing() {
     assert_eq!(fingerprint(&lab, "~/.aye"), before[1]);
 
     let said = lab.ok(&["import"]);
-    assert_has(&said, &["theme: Aye has its own", "compact_at: Aye does not take", "Ye's rule Bash:", "codex.ready", "AgentCruise's server"]);
+    assert_has(
+        &said,
+        &[
+            "theme: Aye has its own",
+            "compact_at: Aye does not take",
+            "Ye's rule Bash:",
+            "codex.ready",
+            "AgentCruise's server",
+        ],
+    );
     let config = lab.ok(&["config"]);
-    assert_has(&config, &["\"sky\"", "\"1m 30s\"", "deny = [\"Bash(rm:*)\"]", "allow = []", "model = \"big\"", "max_turns = 100 ", "keys.json", "hook.1.matcher = \"Edit\""]);
+    assert_has(
+        &config,
+        &[
+            "\"sky\"",
+            "\"1m 30s\"",
+            "deny = [\"Bash(rm:*)\"]",
+            "allow = []",
+            "model = \"big\"",
+            "max_turns = 100 ",
+            "keys.json",
+            "hook.1.matcher = \"Edit\"",
+        ],
+    );
     assert!(!config.contains("hook.2") && !said.contains("secret"));
     assert_has(&lab.read("home/.aye/profiles/codex.toml"), &["codex --search", "A = \"b\""]);
     assert_has(&lab.ok(&["code", "skill", "ls"]), &["Greets"]);
-    assert_eq!(["skills/mine/SKILL.md", "code/projects/0123456789ab/memory/fact.md"].map(|it| lab.read(&format!("home/.aye/{it}"))), ["ours", "# A fact"]);
+    assert_eq!(
+        ["skills/mine/SKILL.md", "code/projects/0123456789ab/memory/fact.md"]
+            .map(|it| lab.read(&format!("home/.aye/{it}"))),
+        ["ours", "# A fact"]
+    );
 
     lab.ok(&["code", "skill", "rm", "greet"]);
     let after = fingerprint(&lab, "~/.aye");
     assert!(!lab.ok(&["import"]).contains("added"));
-    assert_eq!([fingerprint(&lab, "~/.ye ~/.agent*"), fingerprint(&lab, "~/.aye")], [before[0].clone(), after]);
+    assert_eq!(
+        [fingerprint(&lab, "~/.ye ~/.agent*"), fingerprint(&lab, "~/.aye")],
+        [before[0].clone(), after]
+    );
 }
 
 #[test]
 fn tasks_keep_their_states_and_links_beside_a_damaged_file() {
     let lab = Lab::new(AY);
-    let task = |id: &str, kind: &str, state: &str, waits: &[&str]| {
-        json!({"_id": id, "kind": kind, "state": state, "summary": format!("old {id}"), "tags": ["a"], "blockedBy": waits, "createdAt": "2026-01-01T00:00:00.000Z"})
-    };
+    let task = |id: &str, kind: &str, state: &str, waits: &[&str]| json!({"_id": id, "kind": kind, "state": state, "summary": format!("old {id}"), "tags": ["a"], "blockedBy": waits, "createdAt": "2026-01-01T00:00:00.000Z"});
     let lines = [
         task("T1", "code", "doing", &["T2"]),
         task("T2", "doc", "drafting", &[]),
@@ -66,14 +99,31 @@ fn tasks_keep_their_states_and_links_beside_a_damaged_file() {
         json!({"_id": "T1", "state": "merged", "block": {"type": "blocked-by-human", "who": "me", "question": "Which?"}}),
         json!({"_id": "T3", "$$deleted": true}),
     ];
-    lab.write("project/.agent-yes/todos.jsonl", &(lines.map(|it| format!("{it}\r\n\r\n")).concat() + "{\"_id\": \"T"));
+    lab.write(
+        "project/.agent-yes/todos.jsonl",
+        &(lines.map(|it| format!("{it}\r\n\r\n")).concat() + "{\"_id\": \"T"),
+    );
     lab.write("home/.agentcruise/config.json", "{broken");
     lab.ok(&["todo", "new", "ours"]);
     for _ in 0..2 {
         let (status, stdout, stderr) = lab.call(&["import"]);
-        assert!(status == 1 && stdout.contains("line 13") && stderr.contains("config.json does not parse"), "{stdout}{stderr}");
+        assert!(
+            status == 1 && stdout.contains("line 13") && stderr.contains("config.json does not parse"),
+            "{stdout}{stderr}"
+        );
         let all = lab.json(&["todo", "ls"]);
-        let shown = all.as_array().unwrap().iter().map(|it| json!([it["summary"], it["state"], it["blockedBy"], it["block"]["question"]]));
-        assert_eq!(shown.collect::<Vec<_>>(), [json!(["ours", "doing", [], null]), json!(["old T1", "merged", ["T3"], "Which?"]), json!(["old T2", "done", [], null])]);
+        let shown = all
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| json!([it["summary"], it["state"], it["blockedBy"], it["block"]["question"]]));
+        assert_eq!(
+            shown.collect::<Vec<_>>(),
+            [
+                json!(["ours", "doing", [], null]),
+                json!(["old T1", "merged", ["T3"], "Which?"]),
+                json!(["old T2", "done", [], null])
+            ]
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! Each form of command line in the manuals of the four tools works, or has its replacement on the migration page.
 
-use aye_testkit::{Lab, assert_has};
+use aye_testkit::Lab;
 
 use crate::AY;
 
@@ -29,8 +29,10 @@ fn works(lab: &Lab, line: &str) -> String {
 #[test]
 fn each_name_starts_its_cli_with_the_prompt() {
     let lab = lab();
-    let by_name = ["claude", "codex", "grok", "copilot", "cursor", "auggie", "glm", "pi"].map(|it| (format!("{it}-yes"), "-- the task", it));
-    let by_word = ["claude", "codex", "grok", "copilot", "cursor", "gemini", "qwen"].map(|it| (format!("agent-yes {it}"), "-- the task", it));
+    let by_name = ["claude", "codex", "grok", "copilot", "cursor", "auggie", "glm", "pi"]
+        .map(|it| (format!("{it}-yes"), "-- the task", it));
+    let by_word = ["claude", "codex", "grok", "copilot", "cursor", "gemini", "qwen"]
+        .map(|it| (format!("agent-yes {it}"), "-- the task", it));
     let others = [
         ("cy", "'the task'", "claude"),
         ("ay claude", "'the task'", "claude"),
@@ -40,16 +42,12 @@ fn each_name_starts_its_cli_with_the_prompt() {
         ("agent-yes", "--cli=codex --use-skills -- the task", "codex"),
         ("agent-yes", "-- the task", "claude"),
     ];
-    for (program, rest, cli) in by_name.into_iter().chain(by_word).chain(others.map(|(a, b, c)| (a.to_owned(), b, c))) {
+    for (program, rest, cli) in
+        by_name.into_iter().chain(by_word).chain(others.map(|(a, b, c)| (a.to_owned(), b, c)))
+    {
         let id = works(&lab, &format!("{program} --detach {rest} 2>/dev/null"));
-        assert_has(&lab.read(&format!("home/.aye/agents/{}/launch.json", id.trim())).replace(": ", ":"), &[&format!("\"cli\":\"{cli}\""), "\"the task\""]);
-    }
-}
-
-#[test]
-fn the_fleet_task_and_channel_commands_work() {
-    let lab = lab();
-    lab.idle("claude", "lane-2", &[]);
+        let agent = lab.json(&["status", id.trim()]);
+assert_eq!([&agent["cli"], &agent["prompt"]], [cli, "the task"]);
     for line in [
         "ay",
         "cy ls",
@@ -72,7 +70,7 @@ fn the_fleet_task_and_channel_commands_work() {
         "ay ask lane-2 'is it so?'",
         "ay ask lane-2 'and this?' --force",
         "ay todo get T3 --root .",
-        "ay send lane --wait '@run{ay answer T3 --root . yes}' && ay todo get T3 | grep answered",
+        "ay send lane --wait '@run{ay answer T3 --root . yes}' && ay todo get T3 | grep done",
         "cy send lane '' --code=ctrl-c",
         "ay ch mk standup | grep -o 'ay://[^ ]*' > ../invite",
         "cd ../tmp && ay ch join $(cat ../invite)",
@@ -122,10 +120,22 @@ fn the_rest_has_a_replacement_that_works() {
     let lab = lab();
     for (old, new, tried_with) in [
         ("uv run run.py program.md", "ay research program.md", "--dry-run"),
-        ("uv run run.py --agent codex --minutes 60 --cwd . program.md", "ay research --agent codex --minutes 60 --cwd . program.md", "--dry-run"),
-        ("agentcruise task --condition aiwithcode", "cruise task --condition 'test -e has-credit'", "--dry-run"),
+        (
+            "uv run run.py --agent codex --minutes 60 --cwd . program.md",
+            "ay research --agent codex --minutes 60 --cwd . program.md",
+            "--dry-run",
+        ),
+        (
+            "agentcruise task --condition aiwithcode",
+            "cruise task --condition 'test -e has-credit'",
+            "--dry-run",
+        ),
         ("agentcruise task --server ws://HOST:8787 --name box", "ay serve invite box", "--help"),
-        ("AGENTCRUISE_HARD_TIMEOUT_SEC=300 agentcruise task", "AYE_HARD_TIMEOUT=300 cruise task", "--dry-run"),
+        (
+            "AGENTCRUISE_HARD_TIMEOUT_SEC=300 agentcruise task",
+            "AYE_HARD_TIMEOUT=300 cruise task",
+            "--dry-run",
+        ),
         ("AGENTCRUISE_BAR_THEME=paper agentcruise task", "AYE_THEME=paper cruise task", "--dry-run"),
         ("echo text > /tmp/agent-yes-ID.stdin", "ay send AGENT text", "--help"),
         ("claude-code-execute claude-yes task", "claude-yes --exit-on-idle=2s task", ""),

@@ -5,7 +5,8 @@ use crate::AY;
 #[test]
 fn it_adds_its_own_twice_over_and_takes_back_only_those() {
     let lab = Lab::new(AY);
-    let (bin, completions) = (lab.path("home/.local/bin"), "home/.local/share/bash-completion/completions/ay");
+    let (bin, completions) =
+        (lab.path("home/.local/bin"), "home/.local/share/bash-completion/completions/ay");
     lab.write("home/.local/bin/cy", "theirs");
     std::os::unix::fs::symlink("nowhere", bin.join("ye")).unwrap();
     for _ in 0..2 {

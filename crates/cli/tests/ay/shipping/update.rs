@@ -13,20 +13,35 @@ fn only_a_sound_newer_program_is_swapped_in_and_agents_go_on() {
         lab.run(shell)
     };
     // The copy is what gets replaced.
-    assert_eq!(sh(&format!("rm $LAB/bin/ay; cp '{AY}' $LAB/bin/ay; ay claude -d --name old hello && ay wait old")).0, 0);
-    let name = format!("ay-{}-{}", std::env::consts::OS, if cfg!(target_arch = "x86_64") { "x64" } else { "arm64" });
+    assert_eq!(
+        sh(&format!("rm $LAB/bin/ay; cp '{AY}' $LAB/bin/ay; ay claude -d --name old hello && ay wait old")).0,
+        0
+    );
+    let name =
+        format!("ay-{}-{}", std::env::consts::OS, if cfg!(target_arch = "x86_64") { "x64" } else { "arm64" });
     let publish = |version: &str, tail: &str| {
-        let program = format!("#!/bin/sh\n[ \"$1\" = --version ] && echo {version} && exit\nexec '{AY}' \"$@\"\n");
+        let program =
+            format!("#!/bin/sh\n[ \"$1\" = --version ] && echo {version} && exit\nexec '{AY}' \"$@\"\n");
         let sum = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&program)).to_uppercase();
-        server.page("/latest/SHA256SUMS", 200, "", &format!("\u{feff}00  {name}.tar.gz\r\n\r\n{sum} *{name}\r\n"));
+        server.page(
+            "/latest/SHA256SUMS",
+            200,
+            "",
+            &format!("\u{feff}00  {name}.tar.gz\r\n\r\n{sum} *{name}\r\n"),
+        );
         server.page(&format!("/latest/{name}"), 302, "location: /file\r\n", "");
         server.page("/file", 200, "", &(program + tail));
     };
-    for (version, tail, cause) in [("ay 9.0.0", "damage", "checksum"), ("ay 0.0.1", "", "older"), ("other", "", "does not run")] {
+    for (version, tail, cause) in
+        [("ay 9.0.0", "damage", "checksum"), ("ay 0.0.1", "", "older"), ("other", "", "does not run")]
+    {
         publish(version, tail);
         let (status, _, stderr) = sh("ay update");
         assert!(status == 1 && stderr.contains(cause), "{stderr}");
-        assert_eq!(sh("ay --version; ls -A $LAB/bin").1, format!("ay {}\nay\nclaude\n", env!("CARGO_PKG_VERSION")));
+        assert_eq!(
+            sh("ay --version; ls -A $LAB/bin").1,
+            format!("ay {}\nay\nclaude\n", env!("CARGO_PKG_VERSION"))
+        );
     }
     assert_has(&sh("ay update --from http://releases.invalid").2, &["not https"]);
 
@@ -35,7 +50,9 @@ fn only_a_sound_newer_program_is_swapped_in_and_agents_go_on() {
     // A restart writes the hooks anew, and so needs the program's path.
     let pid = lab.pid_of("old", "pid");
     kill(pid, Signal::KILL);
-    aye_testkit::until("a restart", || lab.json(&["status", "old"])["pid"].as_u64().filter(|it| *it != u64::from(pid)));
+    aye_testkit::until("a restart", || {
+        lab.json(&["status", "old"])["pid"].as_u64().filter(|it| *it != u64::from(pid))
+    });
     assert_has(&sh("ay send old --wait '@gated{touch made} @say{still here}'").1, &["still here"]);
     assert!(lab.path("project/made").exists() && sh("grep -rs '(deleted)' ~/.aye/agents").1.is_empty());
 }
