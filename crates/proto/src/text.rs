@@ -1,4 +1,24 @@
-//! Keeps other people's text from acting on a terminal.
+//! Other people's text: reads it as they save it, and keeps it from acting on a terminal.
+
+use std::io::{self, ErrorKind, Read};
+
+/// A file that a person wrote, of up to `limit` bytes, with no BOM and with `\n` for every line end.
+pub fn read(file: impl Read, limit: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        let size =
+            if limit < 1 << 20 { format!("{} KiB", limit >> 10) } else { format!("{} MiB", limit >> 20) };
+        return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is over the limit of {size}")));
+    }
+    // What PowerShell's `>>` adds is UTF-16 with no BOM, which is valid UTF-8 with a NUL after each letter.
+    let valid = bytes.utf8_chunks().next().and_then(|it| it.valid().split('\0').next()).unwrap_or_default();
+    let text = valid.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    if valid.len() < bytes.len() {
+        let problem = format!("it is not UTF-8 at line {}; save it as that", text.split('\n').count());
+        return Err(io::Error::new(ErrorKind::InvalidData, problem));
+    }
+    Ok(text)
+}
 
 /// Replaces each control character but tab and line feed with its visible sign, such as `␛`.
 pub fn printable(text: &str) -> String {
@@ -52,5 +72,30 @@ mod tests {
     fn an_ending_is_cut_between_characters() {
         assert_eq!(ending("検証する", 2), "…する");
         assert_eq!(ending("ok", 2), "ok");
+    }
+
+    #[test]
+    fn a_file_reads_the_same_from_any_editor() {
+        for saved in ["é\n\nb", "\u{feff}é\r\n\r\nb", "\u{feff}\u{feff}é\r\rb"] {
+            assert_eq!(read(saved.as_bytes(), 1024).unwrap(), "é\n\nb");
+        }
+        assert_eq!(read(io::empty(), 1024).unwrap(), "");
+    }
+
+    #[test]
+    fn another_encoding_is_named_with_its_line() {
+        for (saved, line) in
+            [(&b"\xff\xfea\0"[..], 1), (b"\0a", 1), (b"a\r\nb\0\r\0\n\0", 2), (b"\n\ncaf\xe9", 3)]
+        {
+            let problem = read(saved, 1024).unwrap_err().to_string();
+            assert_eq!(problem, format!("it is not UTF-8 at line {line}; save it as that"));
+        }
+    }
+
+    #[test]
+    fn a_long_file_is_refused_for_its_length_wherever_it_is_cut() {
+        assert!(read("é".repeat(512).as_bytes(), 1024).is_ok());
+        let problem = read("é".repeat(513).as_bytes(), 1024).unwrap_err().to_string();
+        assert_eq!(problem, "it is over the limit of 1 KiB");
     }
 }
