@@ -1,11 +1,18 @@
 //! Aye's own folder.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
-use aye_proto::AgentId;
+use aye_proto::{AgentId, text};
 
 use crate::AgentFolder;
+
+const MAX_SETTINGS: u64 = 1 << 20;
+
+/// The text of a file of settings, or of a profile.
+pub(crate) fn read_settings(path: &Path) -> io::Result<String> {
+    text::read(aye_sys::files::private().read(true).open(path)?, MAX_SETTINGS)
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("neither AYE_HOME nor a home folder is set")]
@@ -53,7 +60,7 @@ impl Home {
         paths.filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"))).filter_map(
             |path| {
                 let name = path.file_stem()?.to_str().filter(|name| !name.starts_with('.'))?.to_owned();
-                Some((name, fs::read_to_string(&path).map_err(|error| error.to_string())))
+                Some((name, read_settings(&path).map_err(|error| error.to_string())))
             },
         )
     }

@@ -1,15 +1,15 @@
 //! A repository's own `.aye.toml`, which can only make Aye stricter.
 
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use aye_proto::guard::Rules;
 use serde::Deserialize;
 
 use crate::SettingsError;
+use crate::home::read_settings;
 
 pub const PROJECT_FILE: &str = ".aye.toml";
-const MAX_SIZE: u64 = 1 << 20;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct ProjectSettings {
@@ -33,16 +33,10 @@ struct Written {
 impl ProjectSettings {
     pub fn load(folder: &Path) -> Result<Self, SettingsError> {
         let path = folder.join(PROJECT_FILE);
-        let mut text = String::new();
-        let read = aye_sys::files::private()
-            .read(true)
-            .open(&path)
-            .and_then(|file| file.take(MAX_SIZE).read_to_string(&mut text));
-        let written: Result<Written, String> = match read {
+        let written: Result<Written, String> = match read_settings(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             Err(error) => Err(error.to_string()),
-            Ok(size) if size as u64 == MAX_SIZE => Err("it is over the limit of 1 MiB".into()),
-            Ok(_) => toml::from_str(&text).map_err(|error| error.to_string().trim_end().to_owned()),
+            Ok(text) => toml::from_str(&text).map_err(|error| error.to_string().trim_end().to_owned()),
         };
         let written = written.and_then(|it| match it.version {
             None | Some(1) => Ok(it),

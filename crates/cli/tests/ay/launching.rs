@@ -75,7 +75,7 @@ fn the_words_after_two_dashes_are_the_prompt() {
 fn skills_come_first_and_the_most_specific_of_them_first() {
     let lab = Lab::with_fake(AY);
     lab.write("SKILL.md", "outside the repository");
-    lab.write("project/SKILL.md", "\u{feff}# General\r\n\r\n## Details\r\nleft out");
+    lab.write("project/SKILL.md", "\u{feff}# General\r\n\r## Details\r\nleft out");
     lab.write("project/a/b/skill.md", "---\nname: specific\n---\n```\n## kept\n```\n## left out");
     let mut command = lab.ay(&["claude", IDLE, "--use-skills", "the task"]);
     command.current_dir(lab.path("project/a/b"));

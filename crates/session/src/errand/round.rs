@@ -1,13 +1,13 @@
 //! The work on the files before a round of a loop, and after it.
 
-use std::io::Read;
+use std::fs::File;
 use std::path::Path;
 use std::time::SystemTime;
 
 use aye_cruise::{Assessed, Assessment, Preparation, Prepared, Watch};
 use aye_pilot::MAX_PROMPT;
-use aye_proto::AgentId;
 use aye_proto::run::{Changes, Fate, Start, Verdict};
+use aye_proto::{AgentId, text};
 use aye_store::snapshot::{Change, Repository, Snapshot, Tree};
 
 use super::{Outcome, check, repository};
@@ -64,18 +64,10 @@ impl<'a> Round<'a> {
 
 /// `Err` names what is wrong with it.
 pub fn read_brief(path: &Path) -> Result<String, String> {
-    let mut text = String::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_PROMPT as u64).read_to_string(&mut text));
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let cause = match read {
-        Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
-            "it is not UTF-8; save it as that".into()
-        }
+    let cause = match File::open(path).and_then(|file| text::read(file, MAX_PROMPT as u64 / 2)) {
         Err(error) => error.to_string(),
-        Ok(size) if size > MAX_PROMPT / 2 => "it is over the limit of 512 KiB".into(),
-        Ok(_) if text.trim().is_empty() => "it is empty".into(),
-        Ok(_) => return Ok(text),
+        Ok(text) if text.trim().is_empty() => "it is empty".into(),
+        Ok(text) => return Ok(text),
     };
     Err(format!("cannot read the brief {}: {cause}", path.display()))
 }
@@ -222,4 +214,17 @@ fn judge(round: &Round<'_>, start: &Start, agent: &AgentId, assessment: &Assessm
         Some(round.repository.set_aside(agent, number, &attempt, &round.before, start, &message)?)
     };
     Ok(Verdict { fate: Some(fate), metric, kept_as, feedback, ..Verdict::default() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brief_is_read_as_it_was_typed_or_refused_with_the_cause() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read = |saved: &[u8]| std::fs::write(&file, saved).map(|()| read_brief(file.path())).unwrap();
+        assert_eq!(read(b"\xef\xbb\xbfa\r\nb\rc").unwrap(), "a\nb\nc");
+        assert!(read(b"a\r\nb\0\r\0\n\0").unwrap_err().contains("not UTF-8 at line 2"));
+    }
 }

@@ -83,9 +83,10 @@ pub fn skills(folder: &Path) -> Result<Option<String>, Failure> {
         let is_skill =
             |path: &Path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"));
         let Some(path) = paths.filter(|path| is_skill(path) && path.is_file()).min() else { continue };
-        let text = fs::read_to_string(&path).map_err(|error| {
+        let read = fs::File::open(&path).and_then(|file| aye_proto::text::read(file, MAX_PROMPT as u64));
+        let text = read.map_err(|error| {
             Failure::usage(format!("cannot read {}: {error}", path.display()))
-                .with_hint("Save it as UTF-8, or leave out --use-skills.")
+                .with_hint("Mend it, or leave out --use-skills.")
         })?;
         headers.extend(Some(header(&text)).filter(|header| !header.is_empty()));
     }
@@ -96,7 +97,7 @@ pub fn skills(folder: &Path) -> Result<Option<String>, Failure> {
 /// Everything before the first `## ` heading, front matter included.
 fn header(text: &str) -> String {
     let mut in_code = false;
-    let lines = text.trim_start_matches('\u{feff}').lines().take_while(|line| {
+    let lines = text.lines().take_while(|line| {
         in_code ^= line.starts_with("```");
         in_code || !line.starts_with("## ")
     });

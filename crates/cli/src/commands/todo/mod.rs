@@ -7,7 +7,7 @@ mod text;
 mod verify;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use aye_proto::status;
@@ -188,14 +188,11 @@ fn cannot_import(file: &Path, why: String) -> Failure {
 }
 
 fn read_checklist(file: &Path) -> Result<String, Failure> {
-    let refuse = |why| cannot_import(file, why);
-    let markdown = File::open(file).and_then(|it| io::read_to_string(it.take(MAX_CHECKLIST + 1)));
-    let markdown =
-        markdown.map_err(|error| refuse(error.to_string()).with_hint("It must be a text file in UTF-8."))?;
-    if markdown.len() as u64 > MAX_CHECKLIST {
-        return Err(refuse("it is over the limit of 16 MiB".into()).with_hint("Split it."));
-    }
-    Ok(markdown)
+    File::open(file).and_then(|it| aye_proto::text::read(it, MAX_CHECKLIST)).map_err(|error| {
+        let is_long = error.kind() == ErrorKind::FileTooLarge;
+        let hint = if is_long { "Split it." } else { "It must be a text file in UTF-8." };
+        cannot_import(file, error.to_string()).with_hint(hint)
+    })
 }
 
 fn import(

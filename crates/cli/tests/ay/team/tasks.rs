@@ -138,6 +138,8 @@ fn a_checklist_is_imported_once_however_it_was_saved() {
     );
     std::fs::write(lab.path("project/wide.md"), b"\xff\xfe-\0 \0[\0").unwrap();
     assert_has(&refused(&lab, 2, "import wide.md"), &["UTF-8"]);
+    lab.write("project/mixed.md", "- [ ] one\r\n-\0 \0[\0 \0]\0 \0b\0");
+    assert_has(&refused(&lab, 2, "import mixed.md"), &["not UTF-8 at line 2"]);
     lab.write("project/prose.md", "- no boxes\n");
     assert_has(&refused(&lab, 2, "import prose.md"), &["no checkboxes"]);
 }
