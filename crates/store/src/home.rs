@@ -65,3 +65,25 @@ impl Home {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_and_profiles_in_utf_16_are_refused_for_that() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path().into());
+        fs::create_dir(home.profiles_folder()).unwrap();
+        for name in ["config.toml", crate::PROJECT_FILE, "profiles/Mine.TOML"] {
+            fs::write(home.path().join(name), b"version = 1\r\n#\0\r\0\n\0").unwrap();
+        }
+        for problem in [
+            crate::Settings::load(&home).unwrap_err().to_string(),
+            crate::ProjectSettings::load(home.path()).unwrap_err().to_string(),
+            home.profiles().next().unwrap().1.unwrap_err(),
+        ] {
+            assert!(problem.contains("it is not UTF-8 at line 2"), "{problem}");
+        }
+    }
+}

@@ -109,7 +109,7 @@ pub enum SettingsError {
 impl Settings {
     pub fn load(home: &Home) -> Result<Self, SettingsError> {
         let path = home.config_file();
-        let parsed = match std::fs::read_to_string(&path) {
+        let parsed = match crate::home::read_settings(&path) {
             Ok(text) => toml::from_str(&text).map_err(|error| error.to_string().trim_end().to_owned()),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 Ok(Self::default())
