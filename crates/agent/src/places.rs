@@ -2,7 +2,7 @@
 //!
 //! What it writes as it works is under `code/`, which a sandbox leaves open. What it obeys is outside that.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use aye_session::project;
@@ -91,21 +91,12 @@ impl Places {
 
 /// A text that a person wrote. `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>, String> {
-    let mut text = String::new();
-    let read = files::private()
-        .read(true)
-        .open(path)
-        .and_then(|file| file.take(MAX_TEXT + 1).read_to_string(&mut text));
-    match read {
+    match files::private().read(true).open(path).and_then(|file| aye_proto::text::read(file, MAX_TEXT)) {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(None)
         }
-        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-            Err(format!("{} is not UTF-8; save it as that", path.display()))
-        }
         Err(error) => Err(format!("cannot read {}: {error}", path.display())),
-        Ok(size) if size as u64 > MAX_TEXT => Err(format!("{} is over the limit of 1 MiB", path.display())),
-        Ok(_) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))),
+        Ok(text) => Ok(Some(text)),
     }
 }
 
