@@ -21,6 +21,21 @@ pub struct Line {
 
 impl Line {
     pub const VERSION: u32 = 1;
+
+    /// No loop comes near these numbers, and adding to them would overflow.
+    pub fn is_plausible(&self) -> bool {
+        let is_short = |time: &Duration| time.as_secs() < u64::from(u32::MAX);
+        is_short(&self.active)
+            && match &self.entry {
+                Entry::Planned { plan } => [plan.delay, plan.bg_wait, plan.check_timeout]
+                    .iter()
+                    .chain(&plan.timeout)
+                    .chain(&plan.hard_timeout)
+                    .all(is_short),
+                Entry::Began { round, .. } | Entry::Ended { round, .. } => *round < u32::MAX / 2,
+                _ => true,
+            }
+    }
 }
 
 /// A round is `Began`, then `Worked`, then `Ended`. `Saved`, `Spent` and `Changed` may come late.

@@ -94,7 +94,8 @@ impl RunLog {
             }
         }
         file.rewind()?;
-        Ok(lines(file).map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok()))
+        let parsed = lines(file).map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok());
+        Ok(parsed.filter(Line::is_plausible))
     }
 }
 
@@ -138,5 +139,22 @@ mod tests {
         RunLog::open(&folder).unwrap().append(&began(1)).unwrap();
         files::append(&path(&folder)).unwrap().write_all(b"{\"version\":2,\"entry\":\"new\"}\n").unwrap();
         assert!(RunLog::read(&folder).err().unwrap().to_string().contains("version 2"));
+    }
+
+    #[test]
+    fn a_line_whose_numbers_would_overflow_a_resume_is_damaged() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folder = AgentFolder(temporary.path().into());
+        let plan = Box::new(aye_proto::plan::Plan { delay: Duration::MAX, ..Default::default() });
+        let mut log = RunLog::open(&folder).unwrap();
+        for line in [
+            Line { active: Duration::MAX, ..began(1) },
+            Line { entry: Entry::Planned { plan }, ..began(1) },
+            Line { entry: Entry::Ended { round: u32::MAX, verdict: Default::default() }, ..began(1) },
+            began(2),
+        ] {
+            log.append(&line).unwrap();
+        }
+        assert_eq!(RunLog::read(&folder).unwrap().collect::<Vec<_>>(), [began(2)]);
     }
 }
