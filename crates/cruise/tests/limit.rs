@@ -43,6 +43,17 @@ fn fields_come_before_words() {
 }
 
 #[test]
+fn only_the_first_cues_of_a_message_are_searched_from() {
+    for (cue, time) in
+        [("reset ", "reset at 3pm"), ("wieder ", "15:00 wieder"), ("resetdate:x ", "resetdate:1781096400")]
+    {
+        let [few, many] = [5, 1000].map(|count| format!("{}{} {time}", cue.repeat(count), "x".repeat(99)));
+        assert_eq!(resets_at(&few, NOW.parse().unwrap(), &TimeZone::UTC).map(|_| cue), Some(cue));
+        assert_eq!(resets_at(&many, NOW.parse().unwrap(), &TimeZone::UTC), None);
+    }
+}
+
+#[test]
 fn days_times_and_zones_are_read_in_any_order() {
     assert_read(
         NOW,

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::cursor::Cursor;
-use super::{moment, span};
+use super::{MAX_TRIES, moment, span};
 
 /// How the name of such a field ends, in its letters alone.
 const NAMES: &str = "resetat|resetsat|resettime|resettimestamp|resetdate|limitreset|retryat|resetsin|resetin|\
@@ -15,6 +15,7 @@ const NAMES: &str = "resetat|resetsat|resettime|resettimestamp|resetdate|limitre
 const OTHER_WINDOWS: [&str; 2] = ["secondary", "overage"];
 
 pub fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    let mut tries = 0..MAX_TRIES;
     let found = text.match_indices([':', '=', '|']).filter_map(|(index, mark)| {
         let mut value = Cursor(&text[index + 1..]).past("\"[");
         if mark == "|" {
@@ -29,6 +30,7 @@ pub fn read(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         if !(NAMES.split('|').any(|it| stem.ends_with(it)) || has_unit && stem.ends_with("reset")) {
             return None;
         }
+        tries.next()?;
         let rank = if OTHER_WINDOWS.iter().any(|it| name.contains(it)) { 3 } else { 0 };
         if let Some(at) = moment::read(value, now, zone) {
             // If the clocks disagree, a length of time is still right.

@@ -13,6 +13,8 @@ use cursor::Cursor;
 
 /// How many bytes from its cue a time may be.
 const REACH: usize = 90;
+/// How many cues or fields of one kind are tried. Each costs a search, during which the holder does nothing else.
+const MAX_TRIES: usize = 32;
 /// Words that a time follows. The server's word comes before the CLI's own plan to retry.
 const CUES: [&str; 2] = [
     "reset|resets|resetting|again|retry|until|till|renew|renews|renewed|refresh|refreshes|refreshed|refills|\
@@ -29,8 +31,8 @@ const LATE_CUES: &str = "重置|重试|再试|恢复|刷新|重試|恢復|リセ
 pub fn resets_at(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     let text = cursor::plain(text);
     let by_cue = |cues| {
-        Cursor::starts(&text).find_map(|mut cue| {
-            cue.word(cues)?;
+        let found = Cursor::starts(&text).filter_map(|mut cue| cue.word(cues).map(|_| cue));
+        found.take(MAX_TRIES).find_map(|cue| {
             let mut near = Cursor::starts(cue.0).take_while(|it| cue.0.len() - it.0.len() < REACH);
             // A length of time that nothing leads up to is a window's, as in "the 5 hour limit".
             let direct = span::read(&mut cue.past(":(~")).and_then(|span| now.checked_add(span).ok());
@@ -38,7 +40,7 @@ pub fn resets_at(text: &str, now: Timestamp, zone: &TimeZone) -> Option<Timestam
         })
     };
     let by_late_cue = || {
-        Cursor::starts(&text).filter(|it| it.is_at(LATE_CUES)).find_map(|cue| {
+        Cursor::starts(&text).filter(|it| it.is_at(LATE_CUES)).take(MAX_TRIES).find_map(|cue| {
             let mut near = Cursor::starts(&text)
                 .skip_while(|it| it.0.len() > cue.0.len() + REACH)
                 .take_while(|it| it.0.len() > cue.0.len());
