@@ -13,6 +13,7 @@ use alacritty_terminal::vte::ansi::{NamedColor, Processor, Rgb, Timeout};
 use aye_proto::Size;
 
 use crate::page::{push_cells, written};
+use crate::split::CAN;
 
 /// The most rows that can scroll away between two calls of `take_history`.
 pub const HISTORY: usize = 1000;
@@ -100,6 +101,21 @@ impl Emulator {
         self.parser.advance(&mut self.term, bytes);
     }
 
+    /// Ends a broken character or sequence that the parser is inside, since `print` goes past the parser.
+    pub fn settle(&mut self) {
+        self.advance(&[CAN]);
+    }
+
+    /// Repeats the last character, but an accent only once: they would pile up in one cell without limit.
+    pub fn repeat(&mut self, count: u16) {
+        let place = |it: &Self| (it.grid().cursor.point, it.grid().cursor.input_needs_wrap);
+        let before = place(self);
+        self.advance(b"\x1b[b");
+        if count > 1 && place(self) != before {
+            self.advance(format!("\x1b[{}b", count - 1).as_bytes());
+        }
+    }
+
     /// Like `advance`, for bytes with no ESC. Runs of plain ASCII go straight into their row, which is
     /// several times faster than the emulator's way of one character at a time.
     pub fn print(&mut self, mut text: &[u8]) {
@@ -114,6 +130,9 @@ impl Emulator {
                 _ => plain + text[plain..].iter().position(is_plain).unwrap_or(text.len() - plain),
             };
             self.advance(&text[copied..end]);
+            if !text[end - 1].is_ascii() {
+                self.settle();
+            }
             text = &text[end..];
         }
     }

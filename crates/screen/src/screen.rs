@@ -200,7 +200,10 @@ impl Inner {
             Piece::Sequence(colour @ [_, b'[', b'0'..=b'9' | b'm', ..]) if colour.ends_with(b"m") => {
                 self.emulator.advance(colour);
             }
-            Piece::Sequence(sequence) => self.take_sequence(sequence),
+            Piece::Sequence(sequence) => {
+                self.take_sequence(sequence);
+                self.emulator.settle();
+            }
         }
     }
 
@@ -220,6 +223,10 @@ impl Inner {
             self.emulator.advance(sequence);
             self.emulator.take_history(&mut String::new());
             self.wiped |= !self.emulator.on_alternate_screen();
+        } else if let [_, b'[', count @ .., b'b'] = sequence
+            && count.first().is_some_and(u8::is_ascii_digit)
+        {
+            self.emulator.repeat(modes::numbers(count).next().unwrap_or(1));
         } else {
             self.emulator.advance(sequence);
         }

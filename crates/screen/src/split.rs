@@ -7,7 +7,7 @@ use memchr::{memchr, memchr3};
 
 pub const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
-const CAN: u8 = 0x18;
+pub const CAN: u8 = 0x18;
 /// Longer sequences are images and clipboard contents, which say nothing about an agent.
 const MAX_SEQUENCE: usize = 64 << 10;
 

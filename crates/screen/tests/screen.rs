@@ -51,6 +51,27 @@ fn every_line_that_scrolls_away_is_kept_once_and_unwrapped() {
     assert!(screen.take_scrolled() == lines.join("\n") + "\n");
 }
 
+#[test]
+fn a_broken_character_or_sequence_leaves_the_text_after_it_alone() {
+    for (output, text) in [
+        (&b"\xe2some words"[..], "\u{fffd}some words"),
+        (b"\x1b\0]some words", "some words"),
+        (b"\x1b]0;cut\x1b]7501;state=idle\x07some words", "some words"),
+    ] {
+        for size in [1, output.len()] {
+            let mut screen = Screen::new(SIZE);
+            output.chunks(size).for_each(|read| screen.feed(read));
+            assert_eq!(screen.page().text(), text, "{output:?} by {size}");
+        }
+    }
+}
+
+#[test]
+fn a_repeat_fills_cells_and_never_piles_up_in_one() {
+    assert_eq!(after("ab\x1b[3bc\x1b[1b").page().text(), "abbbbcc");
+    assert_eq!(after("e\u{301}\x1b[65535b").page().text(), "e\u{301}\u{301}");
+}
+
 const OUTPUT: &str = concat!(
     r"([a-z ]{1,12}|é|検証|🙂|e\u{301}|\r\n|\n|\t|\x08|\x1b\[[0-9]{0,2}(;[0-9]{1,2})?[mHJKABCDLMPX@r]",
     r"|\x1b\[\?(7|25|1049|2004)[hl]|\x1b\[4[hl]|\x1b\([0B]|\x1b\[[<>]1u|\x1b\]0;t[a-z]\x07|\x1b[78M]){0,80}",
