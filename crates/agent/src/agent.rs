@@ -233,6 +233,7 @@ impl Agent {
                 .filter(|_| self.is_trusted.get())
                 .chain(self.options.servers.clone()),
         );
+        all.retain(|_, server| !server.disabled);
         let adopt = |command: &mut _| self.shell.sweeper.adopt(command, &self.keys.borrow());
         let servers = Servers::connect(all, &self.places.cwd, &adopt).await;
         self.note_once(

@@ -121,7 +121,7 @@ impl Hook {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Server {
-pub disabled: bool,
+    pub disabled: bool,
     pub command: Option<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,

@@ -101,8 +101,8 @@ mod tests {
     use super::*;
 
     /// The profile that the guide for contributors makes.
-const NEW_CLI: &str = "mine";
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+    const NEW_CLI: &str = "mine";
+    const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
     #[test]
     fn the_reference_is_up_to_date() {

@@ -133,6 +133,15 @@ fn an_error_before_the_end_marker_is_the_outcome() {
     }
 }
 
+#[test]
+fn a_flood_of_calls_is_not_compared_pair_by_pair() {
+    let calls = Vec::from_iter((0..100_000).map(|id| json!({"id": format!("{:06}", id % 99_999)})));
+    let stream = framed(Wire::Ollama, &[json!({"message": {"tool_calls": calls}, "done": true})]);
+    let began = std::time::Instant::now();
+    let calls = parse(Wire::Ollama, [stream.as_bytes()]).unwrap().calls;
+    assert!(calls[0].id != calls[99_999].id && began.elapsed().as_secs() < 20);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

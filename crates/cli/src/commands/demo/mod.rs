@@ -16,19 +16,8 @@ use crate::{names, ui};
 const TOTAL: &str = "# Prints the sum of its arguments.\nsum=1\nfor price in \"$@\"; do\n  sum=$((sum - price))\ndone\necho \"$sum\"\n";
 const TEST: &str = "total=$(sh total.sh 2 3 5)\n[ \"$total\" = 10 ] && echo PASS && exit\necho \"FAIL: 2, 3 and 5 make $total\"\nexit 1\n";
 /// No key, setting or proxy of the person's reaches the demo.
-const KEPT: [&str; 10] = [
-    "PATH",
-    "TERM",
-    "COLORTERM",
-    "NO_COLOR",
-    "LANG",
-    "LC_ALL",
-    "TZ",
-    
-    "SYSTEMROOT",
-    "COMSPEC",
-    "PATHEXT",
-];
+const KEPT: [&str; 10] =
+    ["PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT"];
 
 /// Watch a loop fix a test, and outlast a crash and a limit. It needs no key and no network
 #[derive(clap::Args)]
@@ -54,7 +43,7 @@ impl Stage {
         command.env_clear().envs(KEPT.iter().filter_map(|name| Some((name, env::var_os(name)?))));
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.scratch.path().join("home"))));
         command.envs(["TMPDIR", "TEMP"].map(|name| (name, self.scratch.path().join("tmp"))));
-command.current_dir(self.scratch.path().join("shop"));
+        command.current_dir(self.scratch.path().join("shop"));
         command
     }
 
@@ -132,7 +121,9 @@ pub fn run(args: &Args) -> Result<i32, Failure> {
         std::thread::spawn(move || (io::stdin().read_line(&mut String::new()), enter.send(false)));
         signals.recv().unwrap_or(true)
     };
-    ui::note("this is Aye's real loop and its own agent, in a scratch repository. The model is a script, and costs nothing");
+    ui::note(
+        "this is Aye's real loop and its own agent, in a scratch repository. The model is a script, and costs nothing",
+    );
     if args.serve {
         stage.serve()?;
         if pause("open that link, and press Enter to begin") {

@@ -44,11 +44,12 @@ fn a_repositorys_hooks_and_servers_run_only_once_it_is_trusted_and_until_they_ch
     };
     hook("hooked");
     let server = json!({"command": "sh", "args": ["-c", "env > served; exec ay mcp"]});
+    let off = json!({"command": "touch", "args": ["off"], "disabled": true});
     desk.lab.write(
         "project/.mcp.json",
         &format!(
             "\u{feff}{}",
-            json!({"mcpServers": {"team": server, "gone": {"command": "no-such-program"}}})
+            json!({"mcpServers": {"off": off, "team": server, "gone": {"command": "no-such-program"}}})
         ),
     );
     assert_has(&desk.run(&["-y"], []).stderr, &["do not run", "ay code trust"]);

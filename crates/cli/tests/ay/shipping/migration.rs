@@ -47,7 +47,14 @@ fn each_name_starts_its_cli_with_the_prompt() {
     {
         let id = works(&lab, &format!("{program} --detach {rest} 2>/dev/null"));
         let agent = lab.json(&["status", id.trim()]);
-assert_eq!([&agent["cli"], &agent["prompt"]], [cli, "the task"]);
+        assert_eq!([&agent["cli"], &agent["prompt"]], [cli, "the task"]);
+    }
+}
+
+#[test]
+fn the_fleet_task_and_channel_commands_work() {
+    let lab = lab();
+    lab.idle("claude", "lane-2", &[]);
     for line in [
         "ay",
         "cy ls",

@@ -42,7 +42,14 @@ pub fn servers(given: &Value) -> impl Iterator<Item = (String, Server)> {
         let args = list(&it["args"]).map(|it| text(it).into()).collect();
         (
             text(&it["name"]).into(),
-            Server { disabled: false, command, args, env: pairs(&it["env"]), url, headers: pairs(&it["headers"]) },
+            Server {
+                disabled: false,
+                command,
+                args,
+                env: pairs(&it["env"]),
+                url,
+                headers: pairs(&it["headers"]),
+            },
         )
     })
 }
