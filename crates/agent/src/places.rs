@@ -122,3 +122,16 @@ pub fn append_line(path: &Path, line: &serde_json::Value) -> io::Result<()> {
     // The break before it keeps a torn line from taking this one along.
     io::Write::write_all(&mut files::append(path)?, format!("\n{line}").as_bytes())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_read_as_it_was_typed_or_refused_with_the_cause() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read = |saved: &[u8]| std::fs::write(&file, saved).map(|()| read_text(file.path())).unwrap();
+        assert_eq!(read(b"---\rname: a\r\n").unwrap().unwrap(), "---\nname: a\n");
+        assert!(read(b"-\0-\0-\0").unwrap_err().contains("not UTF-8"));
+    }
+}
