@@ -40,13 +40,14 @@ fn level(samples: &[Sample]) -> Sample {
     }
 }
 
-/// The growth over a whole life, at the median rate of its parts. A leak shows in it, and a single step does not.
+/// The growth over a whole life, at the rate that all its parts but one keep up. A leak shows in it, and
+/// history that comes and goes does not.
 fn trend(samples: &[Sample]) -> i64 {
     let levels: Vec<i64> =
         samples.rchunks_exact(samples.len() / PARTS).map(|it| level(it).kibibytes).collect();
     let mut rises: Vec<i64> = levels.windows(2).map(|it| it[0] - it[1]).collect();
     rises.sort_unstable();
-    rises[rises.len() / 2] * PARTS as i64
+    rises[1] * PARTS as i64
 }
 
 impl Gauges {

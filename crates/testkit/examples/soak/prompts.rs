@@ -3,7 +3,7 @@
 //! Times only put causes before their effects, so a slow machine changes no verdict.
 
 use aye_proto::run::{EndedBy, Entry, Line};
-use aye_proto::{Event, Stamped};
+use aye_proto::{ErrorKind, Event, Stamped};
 use aye_testkit::Lab;
 
 use crate::agent::{Agent, is_unsaved_turn};
@@ -77,14 +77,18 @@ fn blind_spans(agent: &Agent, journal: &[Line], disk: &Disk) -> Vec<Span> {
 
 /// When each failed, and the size of its prompt.
 fn unsaved_turns(events: &str) -> Vec<(f64, usize)> {
-    let (mut turns, mut prompted) = (Vec::new(), None);
+    let (mut turns, mut prompted, mut cannot_save) = (Vec::new(), None, false);
     for event in json_lines(events).into_iter().filter_map(|it| serde_json::from_value::<Stamped>(it).ok()) {
         match event.event {
             Event::Prompted { bytes } => prompted = Some(bytes),
-            Event::State { why, .. } if is_unsaved_turn(&why) => {
-                turns.extend(prompted.take().map(|bytes| (seconds(event.at), bytes)))
-            }
+            Event::State { ref why, .. } => cannot_save = is_unsaved_turn(why),
             _ => {}
+        }
+        // A second such failure in a row changes no state.
+        if cannot_save
+            && matches!(event.event, Event::State { .. } | Event::TurnEnded { error: Some(ErrorKind::Other) })
+        {
+            turns.extend(prompted.take().map(|bytes| (seconds(event.at), bytes)));
         }
     }
     turns
