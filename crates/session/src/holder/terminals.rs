@@ -187,5 +187,7 @@ impl Holder<'_> {
         }
         let size = self.pilot.screen().size();
         self.links.iter_mut().for_each(|link| link.follow(self.reactor, size));
+        // For a new size, each screen takes megabytes of spare rows and frees them again.
+        aye_sys::process::release_memory();
     }
 }

@@ -73,6 +73,15 @@ pub fn unmap_code() {
     }
 }
 
+/// Gives freed memory back to the system, which glibc does by itself only at the end of its heap.
+pub fn release_memory() {
+    // SAFETY: the call takes only a number.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// A hub has a descriptor for each machine.
 pub fn allow_many_files() {
     let mut limit = process::getrlimit(process::Resource::Nofile);

@@ -38,6 +38,8 @@ pub fn leave_terminal() -> io::Result<()> {
 /// Windows trims a process's working set by itself.
 pub fn unmap_code() {}
 
+pub fn release_memory() {}
+
 /// Windows has no such limit.
 pub fn allow_many_files() {}
 

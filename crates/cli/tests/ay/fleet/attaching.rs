@@ -65,3 +65,22 @@ fn a_stalled_client_does_not_hold_the_agent_up_and_then_gets_the_present_screen(
     stalled.expect("the end");
     assert!(stalled.raw.len() < 12_000_000);
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_holder_gives_back_the_memory_that_resizes_took() {
+    let lab = Lab::with_fake(AY);
+    lab.idle("claude", "a", &[]);
+    let status = format!("/proc/{}/status", lab.pid_of("a", "holder_pid"));
+    let kibibytes = || -> u64 {
+        let status = lab.read(&status);
+        status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    let before = kibibytes();
+    for columns in 400..410 {
+        let mut terminal = Terminal::run(lab.ay(&["attach", "a"]), columns, 420 - columns);
+        terminal.expect("? for shortcuts");
+        terminal.close();
+    }
+    until("the memory", || (kibibytes() < before + 4096).then_some(()));
+}
