@@ -51,9 +51,11 @@ fn trend(samples: &[Sample]) -> i64 {
 }
 
 impl Gauges {
-    pub fn sample(&mut self, role: Role, pid: u32) {
+    /// `terminals` are open through the hub, and the link has two descriptors for each.
+    pub fn sample(&mut self, role: Role, pid: u32, terminals: usize) {
+        let in_use = if role == Role::Link { 2 * terminals as i64 } else { 0 };
         let read = || {
-            let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.count() as i64;
+            let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.count() as i64 - in_use;
             // Pages of code come and go with the machine's load.
             let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
             let kibibytes = status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse().ok()?;

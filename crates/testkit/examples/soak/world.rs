@@ -79,9 +79,11 @@ impl World {
         if now() > self.sampled + SAMPLE_EVERY {
             self.sampled = now();
             self.archive.update(&self.disks[0].path);
+            let terminals =
+                self.agents.iter().filter(|it| it.place == Place::Detached && it.window.is_some()).count();
             let holders = self.agents.iter().map(|agent| (Role::Holder, agent.pid("holder_pid")));
             for (role, pid) in holders.chain([(Role::Link, self.link), (Role::Hub, self.hub.pid())]) {
-                pid.into_iter().for_each(|pid| self.gauges.sample(role, pid));
+                pid.into_iter().for_each(|pid| self.gauges.sample(role, pid, terminals));
             }
         }
     }
