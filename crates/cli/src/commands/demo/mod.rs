@@ -135,7 +135,6 @@ pub fn run(args: &Args) -> Result<i32, Failure> {
         "code",
         "Make the test pass",
         "--done-when=sh test.sh",
-        "--protect=test.sh",
         "--loops=3",
         "--name=demo",
         "--exit-on-done",

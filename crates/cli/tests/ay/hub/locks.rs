@@ -148,7 +148,10 @@ fn off_loopback_it_is_encrypted_and_pinned() {
     assert_has(&other.fails(2, &["serve", "--host", "--no-auth"]), &["only for loopback"]);
     assert_has(&other.fails(2, &["link", "http://192.0.2.1:8787"]), &["not encrypted"]);
     let invitation = Address { host: "127.0.0.1".into(), ..hub.invite("box").parse().unwrap() };
-    assert!(invitation.is_secure && hub.raw("GET /healthz", &[], "").0 == 0);
+    // Plain http reaches only the signalling of channels.
+    assert!(
+        invitation.is_secure && ["GET /", "GET /api/agents"].map(|it| hub.raw(it, &[], "").0) == [404; 2]
+    );
     let user = invitation.with_token(&hub.token);
     other.ok(&["ls", "--server", &user.to_string()]);
     for pin in [None, Some("0".repeat(64))] {

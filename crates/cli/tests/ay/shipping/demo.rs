@@ -34,3 +34,11 @@ fn on_a_terminal_it_serves_the_dashboard_until_enter() {
     assert!(terminal.wait().success() && terminal.is_restored());
     assert_nothing_is_left(&lab);
 }
+
+#[test]
+fn it_needs_no_program_but_a_shell() {
+    let mut lab = Lab::new(AY);
+    std::os::unix::fs::symlink("/bin/sh", lab.path("bin/sh")).unwrap();
+    lab.set("PATH", lab.path("bin").to_str().unwrap());
+    assert_has(&lab.ok(&["demo"]), &["the check has passed"]);
+}
