@@ -85,7 +85,7 @@ fn timed(terminal: &mut Terminal, keys: &str, shown: &str) -> f64 {
 
 /// The first request, the whole task, and the peak memory.
 fn headless(lab: &Lab, model: &Model, agent: &Agent) -> [f64; 3] {
-    let task: String = (0..CALLS).map(|it| format!("@run{{echo {it} >> log; seq 200}} ")).collect();
+    let task: String = (0..CALLS).map(|it| format!("then @run{{echo {it} >> log; seq 200}} ")).collect();
     let start = |task: &str| lab.start(command(lab, agent, &[agent.headless, &[task]].concat()));
     let (mut first, mut total) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
