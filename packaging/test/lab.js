@@ -38,6 +38,8 @@ export class Lab {
   constructor(test) {
     for (const folder of ["bin", "home", "project", "tmp"]) fs.mkdirSync(this.path(folder));
     fs.symlinkSync(process.execPath, this.path("bin/node"));
+    // Claude Code would else take a stray .git above it for the project's.
+    spawnSync("git", ["init", "-q"], { cwd: this.cwd, env: this.env });
     test?.after(() => this.remove());
   }
 

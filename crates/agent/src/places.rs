@@ -25,7 +25,7 @@ pub struct Places {
 impl Places {
     pub fn new(home: &Home, cwd: &Path) -> Self {
         let cwd = aye_session::ground::real(cwd);
-        let root = project::folders(&cwd).last().unwrap_or(&cwd).to_owned();
+        let root = project::root(&cwd).to_owned();
         let hash = crate::digest(root.as_os_str().as_encoded_bytes());
         Self {
             home: home.path().into(),
@@ -33,6 +33,10 @@ impl Places {
             cwd,
             root,
         }
+    }
+
+    pub fn is_in_git(&self) -> bool {
+        aye_store::place::is_checkout(&self.root)
     }
 
     pub fn config(&self) -> PathBuf {

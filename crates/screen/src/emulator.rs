@@ -66,6 +66,7 @@ pub struct Emulator {
     parser: Processor<Unbuffered>,
     events: Receiver<Event>,
     size: Size,
+    pub has_spare_rows: bool,
 }
 
 impl Emulator {
@@ -77,6 +78,7 @@ impl Emulator {
             parser: Processor::new(),
             events,
             size,
+            has_spare_rows: false,
         }
     }
 
@@ -95,6 +97,18 @@ impl Emulator {
     pub fn resize(&mut self, size: Size) {
         self.size = size;
         self.term.resize(Bounds(size));
+        self.has_spare_rows = true;
+    }
+
+    pub fn shed_spare_rows(&mut self) {
+        self.term.grid_mut().truncate();
+        // Only a switch reaches the hidden screen, and a switch changes the one that is shown.
+        let shown = self.grid().clone();
+        self.term.swap_alt();
+        self.term.grid_mut().truncate();
+        self.term.swap_alt();
+        *self.term.grid_mut() = shown;
+        self.has_spare_rows = false;
     }
 
     pub fn advance(&mut self, bytes: &[u8]) {
@@ -166,6 +180,7 @@ impl Emulator {
     /// Moves the text of the rows that have scrolled off the top to `text`.
     pub fn take_history(&mut self, text: &mut String) {
         let grid = self.term.grid_mut();
+        self.has_spare_rows |= grid.history_size() > 0;
         for line in grid.topmost_line().0..0 {
             let (cells, wraps) = written(&grid[Line(line)][..]);
             push_cells(text, cells);

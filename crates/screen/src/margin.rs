@@ -64,6 +64,10 @@ impl Margin {
         &self.mirror
     }
 
+    pub fn shed_spare_rows(&mut self) {
+        self.mirror.shed_spare_rows();
+    }
+
     /// The bytes that the terminal is owed.
     pub fn take_output(&mut self) -> Vec<u8> {
         self.draw();

@@ -73,6 +73,15 @@ impl Screen {
         self.inner.emulator.size()
     }
 
+    /// A scroll or a resize leaves megabytes of them, to make the next scroll quick.
+    pub fn has_spare_rows(&self) -> bool {
+        self.inner.emulator.has_spare_rows
+    }
+
+    pub fn shed_spare_rows(&mut self) {
+        self.guarded(|screen| screen.inner.emulator.shed_spare_rows());
+    }
+
     /// In the order of the queries.
     pub fn take_replies(&mut self) -> Vec<Reply> {
         std::mem::take(&mut self.inner.replies)

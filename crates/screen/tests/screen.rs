@@ -90,6 +90,22 @@ proptest! {
     }
 
     #[test]
+    fn shedding_spare_rows_changes_nothing(outputs in [OUTPUT; 3], rows in 2..9u16) {
+        let (mut kept, mut shed) = (after(""), after(""));
+        for output in outputs {
+            for screen in [&mut kept, &mut shed] {
+                screen.feed(output.as_bytes());
+                screen.resize(Size { rows, ..SIZE });
+            }
+            prop_assert!(shed.has_spare_rows());
+            shed.shed_spare_rows();
+            prop_assert!(!shed.has_spare_rows());
+            prop_assert_eq!((shed.page(), shed.snapshot()), (kept.page(), kept.snapshot()));
+            prop_assert_eq!(shed.take_scrolled(), kept.take_scrolled());
+        }
+    }
+
+    #[test]
     fn a_snapshot_makes_the_same_screen_and_undo_leaves_nothing_on(output in OUTPUT) {
         // Editing in the middle of a wide character leaves half of one, which no terminal can be told to draw.
         let mut screen = after(&output.replace(['検', '証', '🙂'], "w"));

@@ -36,10 +36,7 @@ pub fn survey(
     let folder = real(folder);
     let home = real(&env::home_dir().unwrap_or_else(|| aye.path().to_owned()));
     // A repository of dotfiles does not make the whole home folder one project.
-    let project = [project::folders(&folder).last(), Some(&folder)]
-        .into_iter()
-        .flatten()
-        .find(|it| !home.starts_with(it));
+    let project = [project::root(&folder), &folder].into_iter().find(|it| !home.starts_with(it));
     let mut temporary: Vec<PathBuf> = [env::temp_dir()]
         .into_iter()
         .chain(aye_sys::sandbox::TEMPORARY.map(PathBuf::from))

@@ -16,7 +16,7 @@ pub(crate) fn is_off(off: &Off, profile: &Profile, given: &[String], place: &Pat
         || off.settings.iter().any(|setting| {
             let files = setting.files.iter().filter_map(|file| expand_for(profile, file).ok());
             let mut paths =
-                files.flat_map(|file| project::folders(place).map(move |folder| folder.join(&file)));
+                files.flat_map(|file| project::folders_of_clis(place).map(move |folder| folder.join(&file)));
             paths.any(|path| {
                 project::settings_in(&path).is_some_and(|it| it.pointer(&setting.at) == Some(&setting.is))
             })

@@ -10,7 +10,7 @@ use crate::project;
 
 /// The first file by which the project would run programs. Files in `home` are the person's own.
 pub fn shipped_hooks(folder: &Path, home: Option<&Path>, rules: &[TrustFile]) -> Option<PathBuf> {
-    let folders = project::folders(folder).filter(|folder| Some(*folder) != home);
+    let folders = project::folders_of_clis(folder).filter(|folder| Some(*folder) != home);
     folders.flat_map(|folder| rules.iter().map(|rule| (folder.join(&rule.path), rule))).find_map(
         |(path, rule)| {
             let runs_programs = match fs::metadata(&path).ok()? {

@@ -28,6 +28,11 @@ pub fn folder_for(start: &Path, outside_git: &str) -> PathBuf {
     found.unwrap_or_else(|| start.join(outside_git))
 }
 
+/// A `.git` alone proves nothing: Codex's sandbox leaves empty ones behind, in `/tmp` too.
+pub fn is_checkout(folder: &Path) -> bool {
+    common_git_folder(folder).is_some()
+}
+
 fn common_git_folder(checkout: &Path) -> Option<PathBuf> {
     let named_in = |file: &Path, prefix: &str| {
         let text = fs::read_to_string(file).ok()?;

@@ -76,7 +76,7 @@ pub(crate) fn surroundings(places: &Places) -> String {
     let head = read_text(&places.root.join(".git/HEAD")).ok().flatten().unwrap_or_default();
     let git = match head.trim().strip_prefix("ref: refs/heads/") {
         Some(branch) => format!(", on the git branch {branch}"),
-        None if places.root.join(".git").exists() => ", in a git repository".into(),
+        None if places.is_in_git() => ", in a git repository".into(),
         None => String::new(),
     };
     format!(

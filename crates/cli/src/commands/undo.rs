@@ -61,8 +61,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
 fn refuse_while_busy(agent: &Record, repository: &Repository, home: &Home) -> Result<(), Failure> {
     let is_busy = |it: &&Record| matches!(it.state, State::Starting | State::Busy | State::Dialog);
     let shares_the_tree = |it: &&Record| {
-        let top = Path::new(&it.cwd).ancestors().find(|folder| folder.join(".git").exists());
-        it.id == agent.id || top == Some(repository.root())
+        it.id == agent.id || aye_session::project::root(Path::new(&it.cwd)) == repository.root()
     };
     let living = home.living();
     let Some(busy) = living.iter().filter(is_busy).find(shares_the_tree) else { return Ok(()) };

@@ -395,6 +395,10 @@ impl Pilot {
         self.log_finished_text();
     }
 
+    pub fn shed_spare_rows(&mut self) {
+        self.flight.seen.screen.shed_spare_rows();
+    }
+
     /// While the agent is stopped, as by Ctrl+Z, Aye sends no keys and ends nothing.
     pub fn suspend(&mut self, suspended: bool, now: Instant) {
         if suspended {

@@ -55,7 +55,7 @@ impl Protection {
 
     /// Whether the project is a repository that snapshots can be kept in.
     pub fn is_in_git(&self) -> bool {
-        self.survey.ground.project.as_ref().is_some_and(|project| project.join(".git").exists())
+        self.survey.ground.project.as_deref().is_some_and(aye_store::place::is_checkout)
     }
 
     pub fn takes_an_answer(&self, now: Instant) -> bool {

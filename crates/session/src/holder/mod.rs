@@ -21,6 +21,7 @@ mod notify;
 mod pipe;
 mod records;
 mod requests;
+mod resting;
 mod rounds;
 mod seats;
 mod setup;
@@ -134,6 +135,7 @@ impl Holder<'_> {
                 return Ok(());
             }
             self.reactor.pause(self.agent, held_until.is_some());
+            due.push(self.shed_spare_rows(now));
 
             let due =
                 due.into_iter().chain([held_until, self.phase.due(), self.errands.due()]).flatten().min();

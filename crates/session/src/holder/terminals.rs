@@ -187,7 +187,7 @@ impl Holder<'_> {
         }
         let size = self.pilot.screen().size();
         self.links.iter_mut().for_each(|link| link.follow(self.reactor, size));
-        // For a new size, each screen takes megabytes of spare rows and frees them again.
+        // The screen of a terminal that has gone is freed at once.
         aye_sys::process::release_memory();
     }
 }

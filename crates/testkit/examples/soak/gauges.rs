@@ -7,10 +7,7 @@ use crate::findings::Findings;
 
 /// A process with fewer samples is not judged.
 const ENOUGH: usize = 48;
-const PARTS: usize = 8;
-/// The emulator's 1000 rows of history, for two screens of 180 columns, in KiB. The first scroll or a wider
-/// window takes them in one step, at any time of the run.
-const HISTORY: i64 = 2 * 1000 * 180 * 24 / 1024;
+
 /// A client or an errand may be there at every sample of a short run.
 const SPARE_DESCRIPTORS: i64 = 2;
 
@@ -30,24 +27,10 @@ struct Sample {
 #[derive(Default)]
 pub struct Gauges(BTreeMap<(Role, u32), Vec<Sample>>);
 
-/// The median memory, and the descriptors at rest.
+/// What it holds at rest. Work and visitors add to that for a while, and a leak adds to it for good.
 fn level(samples: &[Sample]) -> Sample {
-    let mut sizes: Vec<i64> = samples.iter().map(|it| it.kibibytes).collect();
-    sizes.sort_unstable();
-    Sample {
-        kibibytes: sizes[sizes.len() / 2],
-        descriptors: samples.iter().map(|it| it.descriptors).min().unwrap(),
-    }
-}
-
-/// The growth over a whole life, at the rate that all its parts but one keep up. A leak shows in it, and
-/// history that comes and goes does not.
-fn trend(samples: &[Sample]) -> i64 {
-    let levels: Vec<i64> =
-        samples.rchunks_exact(samples.len() / PARTS).map(|it| level(it).kibibytes).collect();
-    let mut rises: Vec<i64> = levels.windows(2).map(|it| it[0] - it[1]).collect();
-    rises.sort_unstable();
-    rises[1] * PARTS as i64
+    let least = |of: fn(&Sample) -> i64| samples.iter().map(of).min().unwrap();
+    Sample { kibibytes: least(|it| it.kibibytes), descriptors: least(|it| it.descriptors) }
 }
 
 impl Gauges {
@@ -66,18 +49,16 @@ impl Gauges {
 
     pub fn check(&self, findings: &mut Findings) {
         // The hub's allowance includes SQLite's cache, which fills up to 2 MiB.
-        for (role, spare, step) in
-            [(Role::Holder, 1024, HISTORY), (Role::Link, 2048, 0), (Role::Hub, 4096, 0)]
-        {
+        for (role, spare) in [(Role::Holder, 1024), (Role::Link, 2048), (Role::Hub, 4096)] {
             let mut judged = Vec::new();
             for ((_, pid), samples) in self.0.iter().filter(|((of, _), it)| *of == role && it.len() >= ENOUGH)
             {
                 // The first quarter is for warming up.
                 let quarter = samples.len() / 4;
                 let (early, late) = (level(&samples[quarter..2 * quarter]), level(&samples[3 * quarter..]));
-                let trend = trend(samples);
+
                 let change = format!(
-                    "{} to {} KiB with a trend of {trend} KiB, and {} to {} descriptors, over {} samples",
+                    "{} to {} KiB and {} to {} descriptors, over {} samples",
                     early.kibibytes,
                     late.kibibytes,
                     early.descriptors,
@@ -86,19 +67,18 @@ impl Gauges {
                 );
                 findings.remarks.extend((role != Role::Holder).then(|| format!("{role:?}: {change}")));
                 findings.note(format!("{role:?} {pid}: {change}"));
-                let growth = [late.kibibytes - early.kibibytes, trend, late.descriptors - early.descriptors];
-                if growth[0] > spare + step || trend > spare || growth[2] > SPARE_DESCRIPTORS {
+                let growth = [late.kibibytes - early.kibibytes, late.descriptors - early.descriptors];
+                if growth[0] > spare || growth[1] > SPARE_DESCRIPTORS {
                     findings.violation(format!("{role:?} {pid} grew: {change}"));
                 }
                 judged.push(growth);
             }
             let most = |which: usize| judged.iter().map(|it| it[which]).max().unwrap_or(0);
             findings.remarks.push(format!(
-                "{role:?}: {} judged, which grew by at most {} KiB, a trend of {} KiB, and {} descriptors",
+                "{role:?}: {} judged, which grew by at most {} KiB and {} descriptors",
                 judged.len(),
                 most(0),
-                most(1),
-                most(2)
+                most(1)
             ));
         }
     }

@@ -131,7 +131,7 @@ pub fn begin(app: &mut App) {
             } else {
                 models::connect(app);
             }
-            if app.places.root.join(".git").exists() {
+            if app.places.is_in_git() {
                 app.typing.index_files();
             }
         }))

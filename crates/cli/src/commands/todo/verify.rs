@@ -33,7 +33,7 @@ pub fn run(id: TaskId, gate: Option<&str>, timeout: Duration, team: &Team) -> Re
     {
         return Err(Refusal::NoSuchStep { id, stage: task.stage, allowed: task.steps().collect() }.into());
     }
-    let folder = aye_session::project::folders(&team.root).last().unwrap_or(&team.root);
+    let folder = aye_session::project::root(&team.root);
     // The guard saw only `ay todo verify`, and whatever can write in the project can write in the journal.
     if let Some(reason) = objection(command, folder, team.home)? {
         return Err(Failure::new(format!("the guard holds the check of {id}, `{command}`: {reason}"))

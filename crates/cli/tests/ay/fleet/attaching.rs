@@ -77,10 +77,11 @@ fn a_holder_gives_back_the_memory_that_resizes_took() {
         status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
     };
     let before = kibibytes();
-    for columns in 400..410 {
-        let mut terminal = Terminal::run(lab.ay(&["attach", "a"]), columns, 420 - columns);
+    // The last of them changes only the height.
+    for (columns, rows) in (400..410).map(|columns| (columns, 420 - columns)).chain([(409, 12)]) {
+        let mut terminal = Terminal::run(lab.ay(&["attach", "a"]), columns, rows);
         terminal.expect("? for shortcuts");
         terminal.close();
     }
-    until("the memory", || (kibibytes() < before + 4096).then_some(()));
+    until("the memory", || (kibibytes() < before + 2048).then_some(()));
 }
