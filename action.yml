@@ -13,10 +13,10 @@ inputs:
     description: The package to install that CLI from. Leave it empty to install none.
     default: "@anthropic-ai/claude-code"
   cli-args:
-    description: Arguments for the CLI, one a line
+    description: Arguments for the CLI, one a line, as in --model=opus
     default: ""
   args:
-    description: Further options for ay, one a line
+    description: Further options for ay, one a line, as in --max-wait=1h
     default: ""
   exit-on-idle:
     description: How long the agent may idle before the step ends

@@ -59,7 +59,9 @@ export async function run(options) {
   if (typeof options?.prompt !== "string") throw new TypeError("prompt must be a string");
   const args = launchArgs({ ...options, exitOnIdle: options.exitOnIdle ?? 2000 });
   const { exitCode, stdout, stderr } = await call(args, options, options.prompt);
-  if (exitCode === USAGE && !stdout) throw new AyError({ exitCode, stderr });
+  // The CLI itself may exit with that status.
+  if (exitCode === USAGE && !stdout && !stderr.includes(`exited with status ${USAGE}`))
+    throw new AyError({ exitCode, stderr });
   return { exitCode, result: stdout.replace(/\n$/, ""), stderr };
 }
 

@@ -29,7 +29,7 @@ add_lines() {
 }
 
 run_agent() {
-  local args=("--cli=$INPUT_CLI" "--exit-on-idle=$INPUT_EXIT_ON_IDLE") status=0 folder mark
+  local args=("--cli=$INPUT_CLI" "--exit-on-idle=$INPUT_EXIT_ON_IDLE") status=0 folder file mark
   [[ ! $INPUT_DONE_WHEN ]] || args=(loop --headless "--agent=$INPUT_CLI" "--done-when=$INPUT_DONE_WHEN" "--for=$INPUT_FOR")
   folder=$(mktemp -d "$RUNNER_TEMP/aye-run.XXXXXX")
   args+=("--log-file=$folder/conversation.txt" "--event-log=$folder/events.jsonl")
@@ -39,8 +39,11 @@ run_agent() {
   echo "logs=$folder" >>"$GITHUB_OUTPUT"
 
   # A runner of your own outlives the job, and must not keep the job's key.
-  sign_in=${CODEX_HOME:-$HOME/.codex}/auth.json
-  [[ -e $sign_in ]] || trap 'rm -f "$sign_in"' EXIT
+  made=()
+  for file in "${CODEX_HOME:-$HOME/.codex}/auth.json" "${CLAUDE_CONFIG_DIR:-$HOME}/.claude.json"; do
+    [[ -e $file ]] || made+=("$file")
+  done
+  trap 'rm -f ${made[@]+"${made[@]}"}' EXIT
   accept_keys
 
   # The runner obeys lines such as `::error::` in a step's output, and the model writes this output.

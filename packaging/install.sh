@@ -95,6 +95,7 @@ main() {
   case $dir in
   '') fail "there is no home folder. Choose a folder with --dir." 2 ;;
   /*) ;;
+  \~ | \~/*) dir=$HOME${dir#?} ;;
   *) dir=$PWD/$dir ;;
   esac
   check_address

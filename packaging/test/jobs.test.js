@@ -40,12 +40,14 @@ describe("the action", { concurrency: 2 }, () => {
     const prompt = `${AWKWARD} @say{status=0}`;
     const { status, stdout, stderr } = await step(lab, {
       INPUT_PROMPT: prompt,
+      ANTHROPIC_API_KEY: "sk-ant-mock",
       INPUT_CLI_ARGS: "--model\n$(touch pwned) *\n",
     });
     assert.equal(status, 0, stderr);
     assert.equal(lab.logged("prompt")[0].text, prompt);
     assert(lab.logged("start")[0].args.includes("$(touch pwned) *"));
-    assert.deepEqual(fs.readdirSync(lab.cwd), []);
+    assert.deepEqual(fs.readdirSync(lab.cwd), [".git"]);
+    assert(!fs.existsSync(lab.path("home/.claude.json")));
     assert.match(stdout, /^::stop-commands::(\w{32})\n.*● status=0\n+::\1::\n$/s);
     assert.match(lab.read("output"), /^logs=\S*\nstatus=0\nresult<<(\w{32})\n.*● status=0\n\1\n$/s);
   });

@@ -149,6 +149,9 @@ describe("the library", { concurrency: 3 }, () => {
       exitOnIdle: 0,
     };
     assert.equal((await aye.run(options)).exitCode, 1);
+    const failing = new Lab(t);
+    failing.write("bin/claude", "#!/bin/sh\nexit 2\n");
+    assert.equal((await aye.run({ ...options, ...inside(failing), continueOnCrash: false })).exitCode, 2);
     for (const wrong of [{ cli: "ls" }, { cli: "--help" }, { prompt: " " }, { prompt: "x".repeat(3 << 20) }])
       await assert.rejects(aye.run({ ...options, ...wrong }), { name: "AyError", exitCode: 2 });
     await assert.rejects(aye.run({ ...options, exitOnIdle: -1 }), TypeError);

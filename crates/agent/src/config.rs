@@ -130,13 +130,8 @@ pub struct Server {
 }
 
 fn parsed<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Fault> {
-    // The line itself could hold a token.
-    let place = |error: &toml::de::Error| {
-        error.span().and_then(|span| text.get(..span.start)).map_or(1, |it| it.split('\n').count())
-    };
-    toml::from_str(text).map_err(|error| {
-        Fault::usage(format!("line {} of {} is wrong: {}", place(&error), path.display(), error.message()))
-    })
+    aye_store::parse_settings(text)
+        .map_err(|problem| Fault::usage(format!("{} is wrong in {problem}", path.display())))
 }
 
 fn check(version: u32, hooks: &[Hook], path: &Path) -> Result<(), Fault> {

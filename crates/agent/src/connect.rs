@@ -43,7 +43,7 @@ impl Connector<'_> {
         names.into_iter().find_map(|name| self.keys.get(&name).map(|key| (name, key)))
     }
 
-    fn base_url(&self, provider: &Provider) -> Option<String> {
+    pub fn base_url(&self, provider: &Provider) -> Option<String> {
         let given = provider
             .url_variables
             .iter()

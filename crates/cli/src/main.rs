@@ -225,7 +225,11 @@ fn run() -> Result<i32, Failure> {
             ui::out(&described().render_help().ansi().to_string());
             Ok(0)
         }
-        Some(first) if is_command(first) => {
+        Some(first) if let Some(new) = names::replacement(first) => Err(Failure::usage(format!(
+            "`{first}` is a command of agent-yes, and the nearest here is `{new}`"
+        ))
+        .with_hint("If the word begins a prompt, put `--` before it.")),
+        Some(first) if is_command(first) && !names::is_a_command_of_the_cli(program.as_ref(), first) => {
             let command =
                 if ["help", "-h", "--help"].contains(&first.as_str()) { described() } else { Ay::command() };
             let matches = command.get_matches_from(std::iter::once("ay".to_owned()).chain(words));

@@ -65,7 +65,7 @@ impl FromStr for Address {
             fields.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
         };
         let pin = field("pin").map(|pin| pin.to_lowercase());
-        if pin.as_ref().is_some_and(|pin| pin.len() != 64 || !is_secure) {
+        if pin.as_ref().is_some_and(|pin| !hex::decode(pin).is_ok_and(|it| it.len() == 32) || !is_secure) {
             return Err("its pin is cut short, or it is not https; copy the whole link".into());
         }
         Ok(Self {

@@ -14,6 +14,15 @@ pub(crate) fn read_settings(path: &Path) -> io::Result<String> {
     text::read(aye_sys::files::private().read(true).open(path)?, MAX_SETTINGS)
 }
 
+/// An error gives the line's number and not its text, which could hold a token.
+pub fn parse_settings<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let line =
+            error.span().and_then(|span| text.get(..span.start)).map_or(1, |it| it.split('\n').count());
+        format!("line {line}: {}", error.message())
+    })
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("neither AYE_HOME nor a home folder is set")]
 pub struct NoHome;

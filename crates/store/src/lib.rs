@@ -21,7 +21,7 @@ pub mod worktree;
 
 pub use folder::{AgentFolder, Confinement, save_privately};
 pub use git::GitError;
-pub use home::{Home, NoHome};
+pub use home::{Home, NoHome, parse_settings};
 pub use journal::{Follower, Journal};
 pub use project_settings::{PROJECT_FILE, ProjectSettings};
 pub use registry::{Entry, EntryError};

@@ -36,7 +36,7 @@ impl ProjectSettings {
         let written: Result<Written, String> = match read_settings(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             Err(error) => Err(error.to_string()),
-            Ok(text) => toml::from_str(&text).map_err(|error| error.to_string().trim_end().to_owned()),
+            Ok(text) => crate::parse_settings(&text),
         };
         let written = written.and_then(|it| match it.version {
             None | Some(1) => Ok(it),

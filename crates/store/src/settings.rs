@@ -110,7 +110,7 @@ impl Settings {
     pub fn load(home: &Home) -> Result<Self, SettingsError> {
         let path = home.config_file();
         let parsed = match crate::home::read_settings(&path) {
-            Ok(text) => toml::from_str(&text).map_err(|error| error.to_string().trim_end().to_owned()),
+            Ok(text) => crate::parse_settings(&text),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 Ok(Self::default())
             }

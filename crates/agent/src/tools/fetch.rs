@@ -217,7 +217,7 @@ impl Agent {
             }
             let (body, is_whole) = read_up_to(&mut response, MAX_PAGE).await.map_err(failed)?;
             let charset = kind.split_once("charset=").and_then(|(_, it)| {
-                encoding_rs::Encoding::for_label(it.trim_matches(['"', ' ', ';']).as_bytes())
+                encoding_rs::Encoding::for_label(it.split(';').next()?.trim_matches(['"', ' ']).as_bytes())
             });
             return match charset.unwrap_or(encoding_rs::UTF_8).decode(&body).0.into_owned() {
                 _ if !is_whole => Err(format!("{url} is over the limit of 10 MiB.")),

@@ -57,14 +57,14 @@ fn leaves_in(path: &Path) -> Vec<(String, Value)> {
     table.map(|it| leaves("", it.into())).unwrap_or_default()
 }
 
-/// People paste this output into bug reports, and an address may hold a password or a token.
+/// People paste this output into bug reports, and an address or a command may hold a password or a token.
 fn without_secrets(key: &str, value: &Value) -> Value {
     let is_address = ["proxy", "server", "sighost", "ice_servers"].contains(&key) || key.ends_with("url");
+    let is_of_a_server = key.starts_with("code.mcp.") && !key.ends_with(".disabled");
     match value {
         Value::Array(all) => all.iter().map(|it| without_secrets(key, it)).collect::<Vec<_>>().into(),
-        _ if [".env.", ".headers."].iter().any(|it| key.contains(it)) || key.ends_with(".args") => {
-            HIDDEN.into()
-        }
+        Value::String(text) if text.is_empty() => value.clone(),
+        _ if is_of_a_server || key.ends_with("command") => HIDDEN.into(),
         Value::String(text) if is_address => {
             let (scheme, rest) = text.split_at(text.find("://").map_or(0, |at| at + 3));
             let host = rest.rsplit_once('@').map_or(rest.into(), |(_, host)| format!("{HIDDEN}@{host}"));

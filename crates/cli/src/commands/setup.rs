@@ -100,11 +100,20 @@ fn is_on_path(folder: &Path) -> bool {
         .any(|it| it.is_absolute() && real(&it) == real(folder))
 }
 
+/// Another program of the same name that a shell finds first.
+fn hidden_by(path: &Path) -> Option<PathBuf> {
+    let (real, name) = (aye_session::ground::real, path.file_name()?);
+    let first = env::split_paths(&env::var_os("PATH")?).map(|it| it.join(name)).find(|it| it.is_file())?;
+    (real(&first) != real(path)).then_some(first)
+}
+
 fn add(dir: Option<&Path>, added: &mut Added) -> Result<(), Failure> {
     let (program, user) =
         (aye_sys::own_program()?, env::home_dir().ok_or_else(|| Failure::usage("there is no home folder"))?);
     let beside = program.parent().filter(|it| is_on_path(it) && tempfile::tempfile_in(it).is_ok());
-    let dir = std::path::absolute(dir.or(beside).map_or(user.join(".local/bin"), Path::to_owned))?;
+    // A shell leaves the `~` of `--dir=~/bin` as it is.
+    let dir = dir.map(|it| it.strip_prefix("~").map_or(it.to_owned(), |rest| user.join(rest)));
+    let dir = std::path::absolute(dir.or(beside.map(Into::into)).unwrap_or(user.join(".local/bin")))?;
     let (mut names, mut count) = (NAMES.map(String::from).to_vec(), 0);
     names.extend(manual::clis().iter().map(|cli| format!("{cli}-yes")));
     for path in names.iter().map(|name| dir.join(format!("{name}{}", env::consts::EXE_SUFFIX))) {
@@ -112,6 +121,9 @@ fn add(dir: Option<&Path>, added: &mut Added) -> Result<(), Failure> {
             count += usize::from(added.place(&path, || aye_sys::files::link_program(&program, &path))?);
         } else {
             count += 1;
+        }
+        if let Some(other) = hidden_by(&path) {
+            ui::note(&format!("your PATH leads to {} instead; remove that tool", other.display()));
         }
     }
     ui::out(&format!("{count} names in {}, such as cy, claude-yes, cruise and ye", dir.display()));

@@ -26,7 +26,7 @@ const OWN_VERSION: &str = env!("CARGO_PKG_VERSION");
 #[derive(clap::Args)]
 pub struct Args {
     /// The address of a release's folder [default: where this build was published]
-    #[arg(long, value_name = "URL", env = "AYE_RELEASES")]
+    #[arg(long, value_name = "URL", env = "AYE_RELEASES", hide_env_values = true)]
     from: Option<String>,
     /// Only say whether that release differs from this program
     #[arg(long)]
@@ -144,7 +144,9 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         })?;
     match sha256(&fs::read(&program)?) == wanted {
         true => ui::out(&format!("ay {OWN_VERSION} is that release already.")),
-        false if args.check => ui::out("That release differs from this program. `ay update` takes it."),
+        false if args.check => {
+            ui::out("That release differs from this program. `ay update` takes it, unless it is older.")
+        }
         false => {
             only_a_person("update Aye", home)?;
             let bytes = runtime.block_on(fetch(&folder, &name, MAX_PROGRAM))?;

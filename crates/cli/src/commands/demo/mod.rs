@@ -110,6 +110,10 @@ impl Drop for Stage {
 }
 
 pub fn run(args: &Args) -> Result<i32, Failure> {
+    if Command::new("sh").args(["-c", ""]).status().is_err() {
+        return Err(Failure::new("the demo's test is a shell script, and there is no `sh`")
+            .with_hint("On Windows, run it in Git Bash."));
+    }
     let ((signal, signals), mut requests) = (mpsc::channel(), aye_sys::terminal::requests(false)?);
     let mut stage = Stage::build()?;
     let (mut stop, enter) = (stage.ay(&["stop", "--all"]), signal.clone());
@@ -140,15 +144,16 @@ pub fn run(args: &Args) -> Result<i32, Failure> {
         "--exit-on-done",
     ];
     let status = stage.ay(&task).status()?.code().unwrap_or(1);
+    ui::note("here is that report");
     ui::out("");
     stage.ay(&["report", "demo"]).status()?;
     if status == 0 && args.serve {
         pause("the dashboard stays until you press Enter");
     }
+    drop(stage);
+    ui::note("the scratch repository and its agent are removed");
     if status == 0 {
-        ui::note(
-            "the scratch repository is removed. For real work, run `ay claude`, or `ay code` with an API key",
-        );
+        ui::hint("For real work, run `ay claude`, or `ay code` with an API key.");
     }
     Ok(status)
 }

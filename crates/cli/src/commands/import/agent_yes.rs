@@ -13,6 +13,11 @@ use crate::team::Team;
 
 const MAX_TASKS: u64 = 256 << 20;
 
+/// YAML reads a bare `5` or `true` as no text.
+fn word(value: &Value) -> Option<String> {
+    (!value.is_null()).then(|| value.as_str().map_or(value.to_string(), Into::into))
+}
+
 /// Only those in the home folder, since a repository's could name any program.
 pub fn settings(to: &mut Importer) -> Result<(), Failure> {
     for ending in ["json", "yml", "yaml"] {
@@ -23,12 +28,19 @@ pub fn settings(to: &mut Importer) -> Result<(), Failure> {
             };
             let file = format!("profiles/{cli}.toml");
             if own["binary"].is_string() || items(&own["defaultArgs"]).count() > 0 {
-                let program = own["binary"].as_str().unwrap_or(&profile.command).split_whitespace();
-                let words = program.chain(items(&own["defaultArgs"]).filter_map(Value::as_str));
-                to.set(&file, &["command"], shlex::try_join(words).ok())?;
+                let program = own["binary"].as_str().unwrap_or(&profile.command);
+                // It is a command line, unless a file has that very name.
+                let is_a_file = Path::new(program).is_file();
+                let mut words: Vec<String> = program
+                    .split(|it: char| it.is_whitespace() && !is_a_file)
+                    .filter(|it| !it.is_empty())
+                    .map(Into::into)
+                    .collect();
+                words.extend(items(&own["defaultArgs"]).filter_map(word));
+                to.set(&file, &["command"], shlex::try_join(words.iter().map(String::as_str)).ok())?;
             }
             for (name, value) in fields(&own["env"]) {
-                to.set(&file, &["env", name], Some(value.as_str().map_or(value.to_string(), Into::into)))?;
+                to.set(&file, &["env", name], word(value))?;
             }
             for (key, _) in
                 fields(own).filter(|(key, _)| !["binary", "defaultArgs", "env"].contains(&key.as_str()))
@@ -74,7 +86,7 @@ fn foreign(id: TaskId, task: &Value) -> Option<Foreign> {
         Some(_) => Some(serde_json::from_value(block.clone()).ok()?),
     };
     let words = Edit {
-        summary: Some(text(&task["summary"])?),
+        summary: Some(text(&task["summary"]).filter(|it| !it.trim().is_empty())?),
         description: text(&task["description"]),
         criteria: text(&task["acceptanceCriteria"]),
         tier: text(&task["targetTier"]),

@@ -12,6 +12,7 @@ pub fn settings(to: &mut Importer) -> Result<(), Failure> {
             ("theme", Some(name)) if THEMES.contains(&name.as_str()) => {
                 to.set("config.toml", &["theme"], Some(name))?
             }
+            ("theme", _) => leave(&what, "Aye has no such theme"),
             ("bgWait", text) => {
                 to.set("config.toml", &["bg_wait"], Some(format!("{}s", text.unwrap_or(value.to_string()))))?
             }

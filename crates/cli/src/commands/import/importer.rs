@@ -33,6 +33,7 @@ pub struct Importer<'a> {
     pub user: PathBuf,
     pub is_dry: bool,
     pub count: usize,
+    pub status: i32,
     ledger: Ledger,
 }
 
@@ -41,12 +42,16 @@ pub fn read(path: &Path) -> Result<Value, Failure> {
     let text = read_text(path).map_err(Failure::new)?.filter(|it| !it.trim().is_empty());
     // The parsers' own messages quote the line, which may hold a key.
     let parsed = match text {
-        None => Some(Value::Null),
-        Some(text) if path.extension().is_some_and(|it| it == "json") => serde_json::from_str(&text).ok(),
-        Some(text) => serde_saphyr::from_str(&text).ok(),
+        None => Ok(Value::Null),
+        Some(text) if path.extension().is_some_and(|it| it == "json") => {
+            serde_json::from_str(&text).map_err(|error| Some(error.line() as u64))
+        }
+        Some(text) => serde_saphyr::from_str(&text).map_err(|error| error.location().map(|it| it.line())),
     };
-    parsed.ok_or_else(|| {
-        Failure::new(format!("{} does not parse", path.display())).with_hint("Mend it, and import again.")
+    parsed.map_err(|line| {
+        let place = line.map(|line| format!(" at line {line}")).unwrap_or_default();
+        Failure::new(format!("{} does not parse{place}", path.display()))
+            .with_hint("Mend it, and import again.")
     })
 }
 
@@ -87,7 +92,7 @@ impl<'a> Importer<'a> {
             Err(_) => Ledger { version: VERSION, done: BTreeSet::new() },
         };
         let user = std::env::home_dir().ok_or_else(|| Failure::usage("there is no home folder"))?;
-        Ok(Self { home, user, is_dry, count: 0, ledger })
+        Ok(Self { home, user, is_dry, count: 0, status: 0, ledger })
     }
 
     pub fn save(&self) -> Result<(), Failure> {
@@ -141,6 +146,8 @@ impl<'a> Importer<'a> {
         let wrong =
             || Failure::new(format!("{} is wrong", path.display())).with_hint("Mend it, and import again.");
         let text = read_text(&path).map_err(Failure::new)?.unwrap_or("version = 1\n".into());
+        // Else every value would seem to be at fault.
+        check(file, &text).map_err(|_| wrong())?;
         let mut document: DocumentMut = text.parse().map_err(|_| wrong())?;
         let mut item = document.as_item_mut();
         for name in key {
@@ -174,15 +181,15 @@ impl<'a> Importer<'a> {
         })
     }
 
-    /// Each entry of the folder `from`. One appears whole or not at all.
-    pub fn copy_entries(&mut self, from: &Path, to: &str) -> Result<(), Failure> {
-        entries(from)
-            .iter()
-            .try_for_each(|it| self.copy(it, &Path::new(to).join(it.file_name().unwrap_or_default())))
+    /// Each entry of the folder `from`. One that cannot be copied does not hold back the rest.
+    pub fn copy_entries(&mut self, from: &Path, to: &str) {
+        for entry in entries(from) {
+            self.copy(&entry, &Path::new(to).join(entry.file_name().unwrap_or_default()));
+        }
     }
 
-    /// `to` is in Aye's folder.
-    pub fn copy(&mut self, from: &Path, to: &Path) -> Result<(), Failure> {
+    /// `to` is in Aye's folder. It appears whole or not at all.
+    pub fn copy(&mut self, from: &Path, to: &Path) {
         let path = self.home.path().join(to);
         let add = || {
             let folder = path.parent().unwrap_or(&path);
@@ -193,10 +200,14 @@ impl<'a> Importer<'a> {
         };
         let cannot = |error| Failure::new(format!("cannot copy {}: {error}", from.display()));
         if from.exists() {
-            self.once(to.display().to_string(), path.symlink_metadata().is_ok(), || add().map_err(cannot))
-        } else {
-            Ok(())
+            let copied = self
+                .once(to.display().to_string(), path.symlink_metadata().is_ok(), || add().map_err(cannot));
+            self.note(copied);
         }
+    }
+
+    pub fn note(&mut self, outcome: Result<(), Failure>) {
+        self.status = outcome.map_or_else(|failure| failure.report(), |()| self.status);
     }
 }
 

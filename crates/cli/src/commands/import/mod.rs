@@ -22,16 +22,19 @@ pub struct Args {
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     only_a_person("import settings", home)?;
-    let (mut importer, mut status) = (Importer::new(home, args.dry_run)?, 0);
+    aye_store::Settings::load(home)?;
+    let mut importer = Importer::new(home, args.dry_run)?;
     for part in [agentcruise::settings, agent_yes::settings, agent_yes::tasks, ye::settings, ye::files] {
         // One tool's damaged file does not hold back the rest.
-        status = part(&mut importer).map_or_else(|failure| failure.report(), |()| status);
+        let outcome = part(&mut importer);
+        importer.note(outcome);
         importer.save()?;
     }
     ui::note(&match (importer.count, args.dry_run) {
+        (0, _) if importer.status != 0 => "nothing was imported".into(),
         (0, _) => "there is nothing new to import; tasks are looked for only in this project".into(),
         (count, true) => format!("it would import {count} in all"),
         (count, false) => format!("imported {count} in all; `ay config` shows the settings"),
     });
-    Ok(status)
+    Ok(importer.status)
 }

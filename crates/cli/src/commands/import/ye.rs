@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use aye_agent::config::Config;
+use aye_agent::connect::Connector;
 use aye_agent::keys::{self, Keys};
 use aye_agent::places::{Places, entries};
-use aye_llm::provider::{self, DARIO};
+use aye_llm::provider::{self, DARIO, Provider};
 use serde_json::Value;
 use toml_edit::{Array, ArrayOfTables, Table, value};
 
@@ -38,26 +39,45 @@ fn providers(to: &mut Importer, config: &Value) -> Result<(), Failure> {
         }
         _ => {}
     }
-    let places = Places::new(to.home, &to.user);
-    for (name, own) in fields(&config["providers"]) {
-        let Ok(provider) = provider::named(name) else {
-            leave(&format!("Ye's provider {name}"), "use `compatible` for it");
-            continue;
-        };
-        let url = own["baseUrl"].as_str().filter(|it| it.trim_end_matches('/') != provider.base_url);
-        to.set(CODE, &["providers", provider.name, "base_url"], url)?;
-        let key = own["apiKey"].as_str().filter(|it| !it.trim().is_empty());
-        let variable =
-            own["apiKeyEnv"].as_str().filter(|it| key.is_none() && !provider.key_variables.contains(it));
-        to.set(CODE, &["providers", provider.name, "key_variable"], variable)?;
-        if let Some(key) = key {
-            let is_taken = Keys::load(&places, &Config::default())?.get(provider.key_variables[0]).is_some();
-            to.once(format!("keys.json: the key for {name}"), is_taken, || {
-                Ok(keys::save(&places, provider, key)?)
-            })?;
+    for (name, theirs) in fields(&config["providers"]) {
+        match provider::named(name) {
+            Ok(provider) => address_and_key(to, provider, theirs)?,
+            Err(_) => leave(&format!("Ye's provider {name}"), "use `compatible` for it"),
         }
     }
     Ok(())
+}
+
+/// They come together or not at all, since a key must reach only the address that it was given for.
+fn address_and_key(to: &mut Importer, provider: &Provider, theirs: &Value) -> Result<(), Failure> {
+    let (places, name, usual) = (Places::new(to.home, &to.user), provider.name, provider.key_variables[0]);
+    let unusual = |url: &str| Some(url.trim_end_matches('/').to_owned()).filter(|it| it != provider.base_url);
+    let url = theirs["baseUrl"].as_str().and_then(unusual);
+    let key = theirs["apiKey"].as_str().map(str::trim).filter(|it| !it.is_empty());
+    let variable =
+        theirs["apiKeyEnv"].as_str().filter(|it| key.is_none() && !provider.key_variables.contains(it));
+
+    let config = Config::load(&places)?;
+    let keys = Keys::load(&places, &config)?;
+    let own = Connector { places: &places, config: &config, keys: &keys };
+    let own_url = own.base_url(provider).as_deref().and_then(unusual);
+    let own_key = own.key(provider).map(|it| it.1);
+    let their_key = key.map(Into::into).or_else(|| keys::variable(variable.unwrap_or(usual)));
+    let has_another_key = own_key.is_some() && own_key != their_key.as_deref();
+    if own_url != url && (own_url.is_some() || has_another_key) {
+        leave(&format!("Ye's address and key for {name}"), "Aye has another address or key for it");
+        return Ok(());
+    }
+    to.set(CODE, &["providers", name, "base_url"], url)?;
+    to.set(CODE, &["providers", name, "key_variable"], variable)?;
+    let Some(key) = key else { return Ok(()) };
+    to.once(format!("keys.json: the key for {name}"), own_key.is_some(), || {
+        Ok(keys::save(&places, provider, key)?)
+    })
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
 fn append(to: &mut Importer, file: &str, key: &[&str], text: &str) -> Result<(), Failure> {
@@ -102,9 +122,9 @@ pub fn settings(to: &mut Importer) -> Result<(), Failure> {
     to.set(
         CODE,
         &["compact_at"],
-        config["compact"]["threshold"].as_f64().map(|it| (it * 100.0).round() as i64),
+        number(&config["compact"]["threshold"]).map(|it| (it * 100.0).round() as i64),
     )?;
-    to.set(CODE, &["max_turns"], config["maxTurns"]["master"].as_i64())?;
+    to.set(CODE, &["max_turns"], number(&config["maxTurns"]["master"]).map(|it| it as i64))?;
     for host in items(&config["webTools"]["blockedDomains"]).filter_map(Value::as_str) {
         append(to, CODE, &["web", "deny"], host)?;
     }
@@ -122,6 +142,11 @@ pub fn settings(to: &mut Importer) -> Result<(), Failure> {
         }
     }
     hooks(to, &config["hooks"])?;
+    for (group, taken) in [("compact", "threshold"), ("maxTurns", "master"), ("webTools", "blockedDomains")] {
+        for (key, _) in fields(&config[group]).filter(|it| it.0 != taken) {
+            leave(&format!("Ye's {group}.{key}"), "Aye has no such setting");
+        }
+    }
     fields(&config)
         .filter(|it| !KNOWN.contains(&it.0.as_str()))
         .for_each(|(key, _)| leave(&format!("Ye's {key}"), "Aye has no such setting"));
@@ -133,16 +158,14 @@ pub fn files(to: &mut Importer) -> Result<(), Failure> {
     for (theirs, ours) in
         [("skills", "skills"), ("commands", "commands"), ("agents", "subagents"), ("memory", "code/memory")]
     {
-        to.copy_entries(&ye.join(theirs), ours)?;
+        to.copy_entries(&ye.join(theirs), ours);
     }
-    to.copy(&ye.join("CLAUDE.md"), Path::new("CLAUDE.md"))?;
-    to.copy(&ye.join("MEMORY.md"), Path::new("code/memory/MEMORY.md"))?;
+    to.copy(&ye.join("CLAUDE.md"), Path::new("CLAUDE.md"));
+    to.copy(&ye.join("MEMORY.md"), Path::new("code/memory/MEMORY.md"));
     // Both name a project's folder by the same digest of its root.
     for project in entries(&ye.join("projects")) {
         let own = format!("code/projects/{}", project.file_name().unwrap_or_default().display());
-        ["memory", "plans"]
-            .iter()
-            .try_for_each(|it| to.copy_entries(&project.join(it), &format!("{own}/{it}")))?;
+        ["memory", "plans"].iter().for_each(|it| to.copy_entries(&project.join(it), &format!("{own}/{it}")));
     }
     Ok(())
 }

@@ -94,6 +94,10 @@ pub fn install(options: &Options, home: &Home) -> Result<(), Failure> {
         return Err(Failure::usage("a service takes neither --password nor --open")
             .with_hint("Set a password on the page."));
     }
+    if options.terms.are_of_one_link() {
+        return Err(Failure::usage("a service makes no link, so it takes neither --read-only nor --expires")
+            .with_hint("Give them to `ay serve share` once it runs."));
+    }
     let (file, text) = (file()?, |path: &Path| path.to_string_lossy().into_owned());
     let earlier = fs::read(&file).ok();
     if earlier.is_none() && server::is_running(home) {

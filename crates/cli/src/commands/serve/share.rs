@@ -31,7 +31,11 @@ pub struct Terms {
 
 impl Terms {
     pub fn are_given(&self) -> bool {
-        self.sighost.sighost.is_some() || self.read_only || self.expires.is_some()
+        self.sighost.sighost.is_some() || self.are_of_one_link()
+    }
+
+    pub fn are_of_one_link(&self) -> bool {
+        self.read_only || self.expires.is_some()
     }
 
     pub fn check(&self, home: &Home) -> Result<(), Failure> {

@@ -6,10 +6,10 @@ use crate::AY;
 #[test]
 fn each_setting_names_its_source_and_no_secret_shows() {
     let mut lab = Lab::new(AY);
-    lab.write("home/.aye/config.toml", "\u{feff}cli = 'pi'\r\ntheme = 'sky'\r\nproxy = 'http://me:secret1@host:1'\r\nserver = 'https://hub/#secret2'\r\n");
+    lab.write("home/.aye/config.toml", "\u{feff}cli = 'pi'\r\ntheme = 'sky'\r\nnotify_command = 'curl secret6'\r\nproxy = 'http://me:secret1@host:1'\r\nserver = 'https://hub/#secret2'\r\n");
     lab.write(
         "home/.aye/code.toml",
-        "retries = 2\n[mcp.a]\nurl = 'https://a/?key=secret3'\nheaders = { Authorization = 'secret4' }",
+        "retries = 2\n[mcp.a]\nurl = 'https://a/secret3'\nbearer = 'secret7'\nheaders = { Authorization = 'secret4' }",
     );
     lab.write("project/.aye.toml", "rules.deny = ['Bash(make)']");
     lab.set("AYE_CLI", "codex");
@@ -30,4 +30,8 @@ fn each_setting_names_its_source_and_no_secret_shows() {
     }
     assert!(!(all.to_string() + &lab.ok(&["config"])).contains("secret"));
     assert_has(&lab.ok(&["config", "BG-wait"]), &["bg_wait = \"30m\""]);
+
+    lab.write("home/.aye/config.toml", "\nserver = 'https://hub/#secret");
+    let (status, _, stderr) = lab.call(&["config"]);
+    assert!(status == 2 && stderr.contains("line 2") && !stderr.contains("secret"), "{stderr}");
 }

@@ -1,3 +1,5 @@
+use std::os::unix::fs::PermissionsExt;
+
 use aye_testkit::{Lab, assert_has};
 use serde_json::json;
 
@@ -18,7 +20,7 @@ fn settings_skills_and_memory_come_over_once_and_overwrite_nothing() {
         "defaultModel": {"provider": "anthropic", "model": "big"},
         "providers": {"anthropic": {"baseUrl": "https://api.anthropic.com", "apiKeyEnv": "ANTHROPIC_API_KEY", "apiKey": "sk-secret-0123456789"}},
         "compact": {"threshold": 0.01},
-        "maxTurns": {"master": 100},
+        "maxTurns": {"master": 100.0, "subagent": 3},
         "permissions": {"rules": [{"effect": "deny", "tool": "Bash", "pattern": "Bash(rm:*)"}, {"effect": "allow", "tool": "Bash"}]},
         "hooks": {"PostToolUse": [hook("Edit"), hook("(?<=no)")]},
     });
@@ -33,7 +35,7 @@ fn settings_skills_and_memory_come_over_once_and_overwrite_nothing() {
         ),
         (
             ".agent-yes.config.yaml",
-            "clis:\r\n  codex:\r\n    defaultArgs: [--search]\r\n    env: {A: b}\r\n    ready: [x]\r\n",
+            "clis:\r\n  codex:\r\n    defaultArgs: [--depth, 5]\r\n    env: {A: b, EMPTY: }\r\n    ready: [x]\r\n",
         ),
         (".aye/config.toml", "# mine\ntheme = 'sky'\n"),
         (".aye/skills/mine/SKILL.md", "ours"),
@@ -52,6 +54,7 @@ fn settings_skills_and_memory_come_over_once_and_overwrite_nothing() {
             "compact_at: Aye does not take",
             "Ye's rule Bash:",
             "codex.ready",
+            "maxTurns.subagent",
             "AgentCruise's server",
         ],
     );
@@ -70,7 +73,8 @@ fn settings_skills_and_memory_come_over_once_and_overwrite_nothing() {
         ],
     );
     assert!(!config.contains("hook.2") && !said.contains("secret"));
-    assert_has(&lab.read("home/.aye/profiles/codex.toml"), &["codex --search", "A = \"b\""]);
+    assert_has(&lab.read("home/.aye/profiles/codex.toml"), &["codex --depth 5", "A = \"b\""]);
+    assert!(!lab.read("home/.aye/profiles/codex.toml").contains("EMPTY"));
     assert_has(&lab.ok(&["code", "skill", "ls"]), &["Greets"]);
     assert_eq!(
         ["skills/mine/SKILL.md", "code/projects/0123456789ab/memory/fact.md"]
@@ -98,6 +102,8 @@ fn tasks_keep_their_states_and_links_beside_a_damaged_file() {
         json!({"_id": "T2", "state": "done", "owner": "lane"}),
         json!({"_id": "T1", "state": "merged", "block": {"type": "blocked-by-human", "who": "me", "question": "Which?"}}),
         json!({"_id": "T3", "$$deleted": true}),
+        task("T4", "code", "doing", &[]),
+        json!({"_id": "T4", "summary": " "}),
     ];
     lab.write(
         "project/.agent-yes/todos.jsonl",
@@ -108,7 +114,7 @@ fn tasks_keep_their_states_and_links_beside_a_damaged_file() {
     for _ in 0..2 {
         let (status, stdout, stderr) = lab.call(&["import"]);
         assert!(
-            status == 1 && stdout.contains("line 13") && stderr.contains("config.json does not parse"),
+            status == 1 && stdout.contains("line 17") && stderr.contains("config.json does not parse"),
             "{stdout}{stderr}"
         );
         let all = lab.json(&["todo", "ls"]);
@@ -126,4 +132,40 @@ fn tasks_keep_their_states_and_links_beside_a_damaged_file() {
             ]
         );
     }
+}
+
+#[test]
+fn a_key_never_meets_an_address_that_it_was_not_given_for() {
+    let gateway = json!({"baseUrl": "http://127.0.0.1:1/v1", "apiKey": "of-the-gateway"});
+    for (theirs, variable, comes_over) in [
+        (&gateway, ("OPENAI_API_KEY", "of-the-vendor"), false),
+        (&json!({"apiKey": "of-the-vendor"}), ("OPENAI_BASE_URL", "http://127.0.0.1:2/v1"), false),
+        (&gateway, ("OPENAI_API_KEY", "of-the-gateway"), true),
+        (&gateway, ("OPENAI_BASE_URL", "http://127.0.0.1:1/v1/"), true),
+    ] {
+        let mut lab = Lab::new(AY);
+        lab.set(variable.0, variable.1);
+        lab.write("home/.ye/config.json", &json!({"providers": {"openai": theirs}}).to_string());
+        let said = lab.ok(&["import"]);
+        assert_eq!(
+            [said.contains("added"), !said.contains("another address or key")],
+            [comes_over; 2],
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn a_fault_in_one_file_is_named_and_holds_back_no_other() {
+    let mut lab = Lab::new(AY);
+    for skill in ["a", "b"] {
+        lab.write(&format!("home/.ye/skills/{skill}/SKILL.md"), "text");
+    }
+    lab.write("home/.ye/config.json", r#"{"maxTurns": {"master": 9}}"#);
+    lab.write("home/.aye/code.toml", "retires = 1");
+    std::fs::set_permissions(lab.path("home/.ye/skills/a/SKILL.md"), PermissionsExt::from_mode(0o0)).unwrap();
+    lab.drop_root();
+    let (status, stdout, stderr) = lab.call(&["import"]);
+    assert_eq!((status, stdout.trim()), (1, "added     skills/b"), "{stderr}");
+    assert_has(&stderr, &["code.toml is wrong", "cannot copy"]);
 }

@@ -154,3 +154,24 @@ fn the_rest_has_a_replacement_that_works() {
         works(&lab, &format!("{new} {tried_with}"));
     }
 }
+
+#[test]
+fn a_command_of_agent_yes_is_never_taken_for_a_prompt() {
+    let lab = lab();
+    let rows =
+        PAGE.lines().filter_map(|row| row.strip_prefix("| `cy ")?.strip_suffix("` |")?.split_once("` | `"));
+    let rows: Vec<_> = rows.collect();
+    for (old, new) in &rows {
+        works(&lab, &format!("cy {old} 2>&1 | grep 'is a command of agent-yes'"));
+        works(&lab, &format!("{} --help", new.split('\\').next().unwrap()));
+    }
+    assert_eq!((rows.len(), lab.json(&["ls", "--all"])), (17, serde_json::json!([])));
+}
+
+#[test]
+fn after_a_yes_name_the_commands_of_the_cli_come_first() {
+    let lab = lab();
+    lab.script("codex", "echo codex got \"$@\"");
+    assert_eq!(works(&lab, "codex-yes update; codex-yes mcp list"), "codex got update\ncodex got mcp list\n");
+    works(&lab, "codex-yes ls --json && cy update --help | grep 'ay update'");
+}

@@ -25,3 +25,12 @@ fn it_adds_its_own_twice_over_and_takes_back_only_those() {
     assert_eq!(lab.run(find).1, "./bin/cy\n./bin/ye\n./share/bash-completion/completions/ay\n");
     assert_eq!(lab.read("home/.local/bin/cy"), "theirs");
 }
+
+#[test]
+fn it_says_when_another_tool_comes_first_on_the_path() {
+    let lab = Lab::new(AY);
+    lab.script("cy", "");
+    let (status, _, stderr) = lab.call(&["setup", "--dir=~/names"]);
+    assert!(status == 0 && stderr.matches("your PATH leads to").count() == 1, "{stderr}");
+    assert!(lab.path("home/names/cy").exists());
+}
