@@ -1,8 +1,9 @@
 //! How another thread steers a running agent.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use aye_sys::locked;
 use tokio::sync::watch;
 
 use crate::{Mode, Prompt};
@@ -12,10 +13,6 @@ pub struct Controls {
     mode: Mutex<Mode>,
     waiting: Mutex<VecDeque<Prompt>>,
     interrupted: watch::Sender<bool>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Controls {

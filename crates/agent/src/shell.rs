@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use aye_store::Confinement;
-use aye_sys::{process, sandbox};
+use aye_sys::{locked, process, sandbox};
 use tokio::sync::oneshot;
 
 use crate::keys::Keys;
@@ -42,7 +42,7 @@ pub struct Job {
 
 impl Job {
     pub fn output(&self) -> MutexGuard<'_, Output> {
-        self.output.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.output)
     }
 
     /// `None` while it runs.
@@ -139,7 +139,7 @@ impl Shell {
         std::thread::Builder::new().spawn(move || {
             let mut buffer = vec![0; 64 << 10];
             while let Ok(count @ 1..) = reader.read(&mut buffer) {
-                sink.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..count]);
+                locked(&sink).push(&buffer[..count]);
             }
             close.send(())
         })?;

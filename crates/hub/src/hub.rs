@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use axum::extract::ws::Utf8Bytes;
 use aye_store::Home;
+use aye_sys::locked;
 use tokio::sync::{broadcast, mpsc, watch};
 
 use crate::bus::Bus;
@@ -13,7 +14,7 @@ use crate::fleet::{Change, Fact, Fleet};
 use crate::storage::history::Placed;
 use crate::storage::{self, Kind, Storage, StorageError};
 use crate::switchboard::Switchboard;
-use crate::{json, locked, random};
+use crate::{json, random};
 
 /// A dashboard that is further behind starts again from a snapshot.
 const BACKLOG: usize = 4096;

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use aye_proto::AgentId;
+use aye_sys::locked;
 use tokio::sync::mpsc;
 
 use crate::bus::Letter;
 use crate::hub::Hub;
-use crate::locked;
 use crate::machine::QUEUE;
 use crate::protocol::{Down, Order, Reply, Up};
 

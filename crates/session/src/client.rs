@@ -1,14 +1,14 @@
 //! The thin client: it only carries bytes and signals between a holder and the terminal.
 
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
 use aye_proto::wire::{self, Decoder, Frame, ToClient, ToHolder};
 use aye_proto::{Ending, Size};
-use aye_sys::Request;
 use aye_sys::terminal::{self, Settings, Unbuffered};
+use aye_sys::{Request, locked};
 
 /// For a terminal that does not know its own size.
 const UNKNOWN_SIZE: Size = Size { columns: 80, rows: 24 };
@@ -45,10 +45,6 @@ pub fn attach(
     let client = Client::start(to_holder, true, false)?;
     client.send(&ToHolder::Attach { size: Some(terminal_size()), read_only, no_panel: false });
     client.relay(from_holder, tell)
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Client {

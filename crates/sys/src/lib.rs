@@ -5,6 +5,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use aye_proto::Exit;
 
@@ -39,6 +40,11 @@ pub fn own_program() -> std::io::Result<PathBuf> {
     // Linux marks the path of a file that was replaced.
     let path = path.to_str().and_then(|it| it.strip_suffix(" (deleted)")).map_or(path.clone(), Into::into);
     if path.is_symlink() { path.canonicalize() } else { Ok(path) }
+}
+
+/// Takes the lock even if a thread has panicked with it.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A program to run, and how its environment differs from this process's.

@@ -1,12 +1,12 @@
 //! Takes the terminal, and gives it back as it was, however the program ends.
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use aye_sys::Request;
 use aye_sys::terminal::{self, Unbuffered};
+use aye_sys::{Request, locked};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
@@ -24,7 +24,7 @@ const ANSWER_TIME: Duration = Duration::from_millis(30);
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
 pub fn last_panic() -> String {
-    LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    locked(&LAST_PANIC).clone()
 }
 
 pub fn write(bytes: &str) {
@@ -62,9 +62,7 @@ pub struct Terminal {
 impl Terminal {
     pub fn take(inputs: &Sender<Input>) -> io::Result<Self> {
         let (requests, signals, keys) = (terminal::requests(true)?, inputs.clone(), inputs.clone());
-        std::panic::set_hook(Box::new(|panic| {
-            *LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
-        }));
+        std::panic::set_hook(Box::new(|panic| *locked(&LAST_PANIC) = panic.to_string()));
         let (read_on, may_read) = mpsc::channel();
         let (answered, background_known) = mpsc::sync_channel(1);
         let own = Self { read_on, background_known, is_alternate: false };

@@ -7,10 +7,10 @@ use std::time::Duration;
 use std::{fs, io};
 
 use aye_store::Home;
-use aye_sys::files;
+use aye_sys::{files, locked};
 
 use crate::protocol::Reply;
-use crate::{digest, json, locked};
+use crate::{digest, json};
 
 const KEPT_FOR: Duration = Duration::from_hours(24);
 

@@ -7,6 +7,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Extension, Path, Query, State};
 use axum::http::{HeaderMap, Method};
+use aye_sys::locked;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -14,7 +15,6 @@ use serde_json::{Map, Value};
 use super::App;
 use super::locks::Access;
 use crate::fleet::{Machine, Shown};
-use crate::locked;
 use crate::protocol::{Order, Reply};
 
 const MAX_EVENTS: u32 = 5000;

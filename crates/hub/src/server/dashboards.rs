@@ -10,6 +10,7 @@ use std::time::Instant;
 use axum::extract::ws::{Message, Utf8Bytes};
 use axum::extract::{Extension, State, WebSocketUpgrade};
 use axum::response::Response;
+use aye_sys::locked;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde::{Deserialize, Serialize};
@@ -21,8 +22,8 @@ use super::App;
 use super::locks::Access;
 use super::rate::Rate;
 use crate::fleet::Change;
+use crate::json;
 use crate::protocol::{BEAT, Down, Input, LEASE, MAX_REQUEST, Output, Reply, SILENCE, Up, VERSION};
-use crate::{json, locked};
 
 const MAX_TERMINALS: usize = 32;
 const MESSAGES: Rate = Rate::each_second(500);

@@ -8,6 +8,7 @@ use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{Extension, State, WebSocketUpgrade};
 use axum::response::Response;
 use aye_proto::text::{beginning, one_line, printable};
+use aye_sys::locked;
 use futures_util::{SinkExt, Stream, StreamExt};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
@@ -17,10 +18,10 @@ use super::locks::Access;
 use super::rate::Rate;
 use crate::fleet::{Fact, MAX_AGENTS};
 use crate::hub::Hub;
+use crate::json;
 use crate::machine::{Machine, QUEUE};
 use crate::protocol::{BEAT, Down, MAX_FACT, MAX_REPORT, Output, Reply, SILENCE, Up, VERSION};
 use crate::storage::{Credential, Kind};
-use crate::{json, locked};
 
 const MESSAGES: Rate = Rate::each_second(5000);
 

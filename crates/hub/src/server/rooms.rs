@@ -11,12 +11,12 @@ use axum::extract::ws::{Message, WebSocket};
 use axum::extract::{Extension, State, WebSocketUpgrade};
 use axum::response::Response;
 use aye_channel::signal::{MAX_PACKET, Notice, Seat, VERSION, address_of};
+use aye_sys::locked;
 use futures_util::{SinkExt, StreamExt};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::timeout;
 
 use super::rate::{Ledger, Rate};
-use crate::locked;
 use crate::protocol::{BEAT, Reply, SILENCE};
 
 const MAX_SOCKETS: usize = 4096;

@@ -9,6 +9,7 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use axum::body::Bytes;
 use axum::extract::{Extension, State};
+use aye_sys::locked;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -16,9 +17,9 @@ use super::App;
 use super::api::parsed;
 use super::locks::Access;
 use super::rate::{Ledger, Rate};
+use crate::digest;
 use crate::protocol::Reply;
 use crate::storage::{self, Credential, Kind, Storage, StorageError};
-use crate::{digest, locked};
 
 const OF_ONE_ADDRESS: Rate = Rate { gap: Duration::from_secs(12), burst: 5 };
 const OF_ALL: Rate = Rate { gap: Duration::from_secs(2), burst: 30 };

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use aye_proto::{Ending, status};
 use aye_store::crew::Crew;
 use aye_store::{Home, Settings};
-use aye_sys::tree;
+use aye_sys::{locked, tree};
 use aye_tasks::{Liveness, Task, TaskId};
 use jiff::Timestamp;
 
@@ -36,17 +36,13 @@ pub struct Site<'a> {
     halt: OnceLock<Ending>,
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Site<'_> {
     pub fn crew(&self) -> Crew {
-        lock(&self.crew).clone()
+        locked(&self.crew).clone()
     }
 
     pub fn update<T>(&self, change: impl FnOnce(&mut Crew) -> T) -> Result<T, Failure> {
-        let mut crew = lock(&self.crew);
+        let mut crew = locked(&self.crew);
         let before = crew.clone();
         let outcome = change(&mut crew);
         if *crew != before {
@@ -68,11 +64,11 @@ impl Site<'_> {
 
     /// Git and the commands that start agents are left to finish.
     fn end_checks(&self) {
-        lock(&self.checks).iter().for_each(|pid| tree::end(&tree::family_of(*pid), true));
+        locked(&self.checks).iter().for_each(|pid| tree::end(&tree::family_of(*pid), true));
     }
 
     pub fn is_halted(&self) -> bool {
-        let crew = lock(&self.crew);
+        let crew = locked(&self.crew);
         let ((cost, tokens), orders) = (crew.spent(), &crew.orders);
         if self.interrupted.load(Ordering::Relaxed) || crew.stop_request(self.home).exists() {
             self.end(STOPPED, "it was stopped".into());

@@ -6,12 +6,12 @@ use aye_session::errand::check;
 use aye_session::remote::end_leftovers;
 use aye_store::crew::{Checkout, Crew, Job};
 use aye_store::{GitError, worktree};
-use aye_sys::{process, sandbox};
+use aye_sys::{locked, process, sandbox};
 use aye_tasks::crew::{self, Outcome, Phase, Progress};
 use aye_tasks::{Party, Task, TaskId};
 
 use super::agent;
-use super::foreman::{POLL, Site, lock};
+use super::foreman::{POLL, Site};
 use crate::commands::guard::objection;
 use crate::commands::stop;
 use crate::failure::Failure;
@@ -77,7 +77,7 @@ impl Steps<'_> {
 
     fn checkout(&self, purpose: &str) -> Result<Checkout, Failure> {
         let checkout = self.site.crew().checkout(purpose, self.site.home);
-        let _one_at_a_time = lock(&self.site.worktrees);
+        let _one_at_a_time = locked(&self.site.worktrees);
         checkout.make(&self.site.copy)?;
         Ok(checkout)
     }
@@ -137,7 +137,7 @@ impl Steps<'_> {
     }
 
     fn merge(&self, commit: &str) -> Result<Outcome, Failure> {
-        let _one_at_a_time = lock(&self.site.merging);
+        let _one_at_a_time = locked(&self.site.merging);
         let checkout = self.checkout("merge")?;
         let conflicts = checkout.try_merge(commit, &format!("Merge {}", self.title()))?;
         if !conflicts.is_empty() {
@@ -148,7 +148,7 @@ impl Steps<'_> {
             return Ok(Outcome::Stopped);
         }
         if outcome == Outcome::Passed {
-            let _none_half_made = lock(&self.site.worktrees);
+            let _none_half_made = locked(&self.site.worktrees);
             checkout.advance_the_crew_branch(&merged).inspect_err(|error| {
                 self.site
                     .halt(status::NEEDS_PERSON, format!("cannot move {}: {error}", checkout.crew_branch));
@@ -172,9 +172,9 @@ impl Steps<'_> {
             let mut pid = 0;
             let ran = check::finish(command, crew.orders.check_timeout, |started| {
                 pid = started;
-                lock(&self.site.checks).insert(pid);
+                locked(&self.site.checks).insert(pid);
             });
-            lock(&self.site.checks).remove(&pid);
+            locked(&self.site.checks).remove(&pid);
             if let Some(failed) = Some(ran?).filter(|ran| !ran.passed()) {
                 return Ok(Outcome::Failed(failed.report(&line)));
             }
@@ -273,7 +273,7 @@ impl Steps<'_> {
         self.say(if reviewer.is_some() { "is merged" } else { "is left to a person" });
         let checkout = crew.checkout(&id.to_string(), self.site.home);
         if reviewer.is_some() && worktree::ignored_in(&checkout.as_worktree(&self.site.copy)).is_none() {
-            let _one_at_a_time = lock(&self.site.worktrees);
+            let _one_at_a_time = locked(&self.site.worktrees);
             checkout.remove(&self.site.copy);
         }
         Ok(())
