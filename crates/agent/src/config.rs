@@ -245,10 +245,10 @@ impl Shipped {
                 shipped.hooks = file.hook;
                 shipped.mcp.extend(file.mcp);
             }
-            texts.push(crate::digest(text));
+            texts.push(aye_proto::digest(text));
             shipped.files.push(path);
         }
-        Ok(Self { digest: crate::digest(texts.concat()), ..shipped })
+        Ok(Self { digest: aye_proto::digest(texts.concat()), ..shipped })
     }
 
     /// One line for each thing that would run.

@@ -40,9 +40,3 @@ pub use event::{
 pub use fault::Fault;
 pub use mcp::ServerState;
 pub use options::{Opening, Options};
-
-use sha2::{Digest, Sha256};
-
-fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}

@@ -55,7 +55,7 @@ fn tool_name(server: &str, tool: &str) -> String {
     let plain = whole.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     match plain == whole && plain.len() <= MAX_NAME {
         true => plain,
-        false => format!("{}_{}", &plain[..plain.len().min(MAX_NAME - 7)], &crate::digest(whole)[..6]),
+        false => format!("{}_{}", &plain[..plain.len().min(MAX_NAME - 7)], &aye_proto::digest(whole)[..6]),
     }
 }
 

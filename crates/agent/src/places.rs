@@ -26,7 +26,7 @@ impl Places {
     pub fn new(home: &Home, cwd: &Path) -> Self {
         let cwd = aye_session::ground::real(cwd);
         let root = project::root(&cwd).to_owned();
-        let hash = crate::digest(root.as_os_str().as_encoded_bytes());
+        let hash = aye_proto::digest(root.as_os_str().as_encoded_bytes());
         Self {
             home: home.path().into(),
             state: home.path().join("code/projects").join(&hash[..12]),

@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use aye_proto::digest;
+
 use crate::context::prompt::reminder;
 use crate::session::Entry;
 use crate::tools::files::{load, replace};
-use crate::{Agent, Event, Fault, Prompt, digest};
+use crate::{Agent, Event, Fault, Prompt};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Restoring {

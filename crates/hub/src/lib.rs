@@ -19,12 +19,6 @@ mod tls;
 
 use std::io;
 
-use sha2::{Digest, Sha256};
-
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
 /// `bytes` random bytes, in hexadecimal.
 pub fn random(bytes: usize) -> io::Result<String> {
     let mut random = vec![0; bytes];

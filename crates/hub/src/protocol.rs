@@ -265,5 +265,5 @@ impl Order {
 
 /// The same event has the same key, however often it is sent.
 pub fn key_of(event: &Value) -> String {
-    crate::digest(event.to_string())[..32].into()
+    aye_proto::digest(event.to_string())[..32].into()
 }

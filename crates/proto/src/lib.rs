@@ -1,5 +1,6 @@
 //! The words that every other crate shares: ids, states, events and wire messages.
 
+mod digest;
 pub mod duration;
 mod event;
 pub mod guard;
@@ -12,6 +13,7 @@ mod state;
 pub mod text;
 pub mod wire;
 
+pub use digest::digest;
 pub use event::{Event, Occasion, Stamped};
 pub use id::{AgentId, BadId};
 pub use launch::{Comeback, Launch, Notify, Policy, Sandbox, Size, Worktree};

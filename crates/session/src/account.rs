@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use aye_pilot::profile::{Profile, Variable};
+use aye_proto::digest;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::environment::{expand_for, variable_for};
 use crate::project::settings_in;
@@ -28,9 +28,7 @@ impl Fingerprint {
                 (format!("{} in {file}", pointer.trim_start_matches('/')), value.map(ToString::to_string))
             })
         });
-        let hash = |value: String| {
-            Sha256::digest(format!("{salt}\0{value}"))[..4].iter().map(|byte| format!("{byte:02x}")).collect()
-        };
+        let hash = |value: String| digest(format!("{salt}\0{value}"))[..8].to_owned();
         let set = variables
             .chain(in_files)
             .filter_map(|(name, value)| Some((name, value.filter(|it| !it.is_empty())?)));
@@ -40,7 +38,7 @@ impl Fingerprint {
     /// One short name for all of it, and for `what` runs on it.
     pub fn key(profile: &Profile, what: &str) -> String {
         let whole = format!("{what} {:?}", Self::take(profile, what).0);
-        Sha256::digest(whole)[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+        digest(whole)[..12].to_owned()
     }
 
     /// What is different `now`, in words, if anything is.

@@ -8,11 +8,11 @@ use std::time::Duration;
 use aye_pilot::args::{items, skips_permissions, value_of};
 use aye_pilot::meter;
 use aye_pilot::profile::{Profile, Replaced, Route, Source};
+use aye_proto::digest;
 use aye_proto::plan::Gauges;
 use aye_proto::wire::{self, ToHolder};
 use aye_store::{AgentFolder, MAX_GUARD_WAIT};
 use aye_sys::{files, socket};
-use sha2::{Digest, Sha256};
 
 use crate::environment::expand_for;
 use crate::protection::is_off;
@@ -77,7 +77,7 @@ pub fn install(
     values.push(("meter}", fill(if in_a_loop { &profile.meter.hook } else { "" }, &values)));
     let names: Vec<String> = gate_apart.hashed.keys().map(|name| format!("sha256:{name}}}")).collect();
     for (name, template) in names.iter().zip(gate_apart.hashed.values()) {
-        let hash = Sha256::digest(fill(template, &values)).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = digest(fill(template, &values));
         values.push((name, hash));
     }
     let filled = profile.hooks.files.iter().map(|(name, template)| (name.as_str(), fill(template, &values)));

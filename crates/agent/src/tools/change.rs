@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use aye_proto::digest;
+
 use super::document::Document;
 use super::files::load;
 use super::{Tool, output};
+use crate::Agent;
 use crate::calls::Done;
 use crate::keys::HIDDEN;
 use crate::session::Entry;
 use crate::turn::Thread;
-use crate::{Agent, digest};
 
 const MAX_DIFF: usize = 200_000;
 

@@ -66,7 +66,7 @@ pub fn load(path: &Path) -> Result<Option<Vec<u8>>, String> {
 /// From the line `first`, up to `count` lines and `room` bytes.
 pub fn read(path: &Path, first: usize, count: usize, room: usize, keys: &Keys) -> Result<Read, String> {
     let bytes = load(path)?.ok_or_else(|| format!("There is no file {}.", path.display()))?;
-    let (hash, first) = (crate::digest(&bytes), first.max(1));
+    let (hash, first) = (aye_proto::digest(&bytes), first.max(1));
     let Some(document) = Document::decode(&bytes) else {
         let image = image_of(&bytes)
             .ok_or_else(|| format!("{} is a binary file of {} bytes.", path.display(), bytes.len()))??;

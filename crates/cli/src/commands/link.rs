@@ -90,7 +90,7 @@ fn is_own(hubs: &[Address], home: &Home) -> bool {
     // While it is down, a tunnel to another hub may have its port.
     let is_foreign = |token: String| {
         let known = Storage::open(home).and_then(|it| it.credentials()).unwrap_or_default();
-        known.iter().all(|it| it.hash != aye_hub::digest(&token))
+        known.iter().all(|it| it.hash != aye_proto::digest(&token))
     };
     let token = || hubs[0].token.clone().or_else(|| kept_token(&file_of(hubs, home)));
     has_its_address && (server::is_running(home) || !token().is_some_and(is_foreign))

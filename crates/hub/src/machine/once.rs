@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 use std::{fs, io};
 
+use aye_proto::digest;
 use aye_store::Home;
 use aye_sys::{files, locked};
 
+use crate::json;
 use crate::protocol::Reply;
-use crate::{digest, json};
 
 const KEPT_FOR: Duration = Duration::from_hours(24);
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use aye_proto::text::beginning;
 use aye_proto::wire::{Held, View};
-use aye_proto::{AgentId, Record, State};
+use aye_proto::{AgentId, Record, State, digest};
 use aye_session::remote::Remote;
 use aye_store::Journal;
 use serde::Serialize;
@@ -14,8 +14,8 @@ use tokio::sync::mpsc::Sender;
 
 use super::projects::Projects;
 use super::{Launches, Machine};
+use crate::json;
 use crate::protocol::{Agent, Info, Up, key_of};
-use crate::{digest, json};
 
 const POLL: Duration = Duration::from_millis(30);
 /// A killed holder writes no event.

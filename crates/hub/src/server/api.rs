@@ -89,7 +89,7 @@ fn order_of(
             format!("`{verb}` takes {}", if order.only_reads() { "GET" } else { "POST" }),
         ));
     }
-    Ok((order, headers.get("idempotency-key").map(|key| crate::digest(key.as_bytes()))))
+    Ok((order, headers.get("idempotency-key").map(|key| aye_proto::digest(key.as_bytes()))))
 }
 
 pub async fn agent_order(

@@ -13,15 +13,16 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use aye_proto::digest;
 use aye_sys::locked;
 
 use super::rate::{Ledger, Rate};
 use super::{App, Options, sign_in, web};
 use crate::address::{Address, ip_of, is_loopback};
+use crate::host_name;
 use crate::hub::Hub;
 use crate::protocol::{MAX_REQUEST, Reply, SILENCE};
 use crate::storage::{self, Credential, Kind, StorageError};
-use crate::{digest, host_name};
 
 const REQUESTS: Rate = Rate::each_second(200);
 /// xterm.js styles its rows inline.

@@ -9,6 +9,7 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use axum::body::Bytes;
 use axum::extract::{Extension, State};
+use aye_proto::digest;
 use aye_sys::locked;
 use serde::Deserialize;
 use serde_json::json;
@@ -17,7 +18,6 @@ use super::App;
 use super::api::parsed;
 use super::locks::Access;
 use super::rate::{Ledger, Rate};
-use crate::digest;
 use crate::protocol::Reply;
 use crate::storage::{self, Credential, Kind, Storage, StorageError};
 

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use aye_proto::digest;
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{Result, Storage};
-use crate::{digest, json, random};
+use crate::{json, random};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

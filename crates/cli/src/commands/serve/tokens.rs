@@ -72,8 +72,9 @@ pub fn run(args: &Args, home: &Home) -> Result<(), Failure> {
         }
         None | Some(Verb::Ls) => list(&valid, args.json),
         Some(Verb::Revoke { token }) => {
-            let is_meant =
-                |it: &&Credential| it.id == *token || it.name == *token || it.hash == aye_hub::digest(token);
+            let is_meant = |it: &&Credential| {
+                it.id == *token || it.name == *token || it.hash == aye_proto::digest(token)
+            };
             let meant: Vec<&Credential> = valid.iter().filter(is_meant).collect();
             if meant.is_empty() {
                 return Err(

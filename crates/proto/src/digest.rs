@@ -1,0 +1,8 @@
+//! The hash by which content is named and compared.
+
+use sha2::{Digest, Sha256};
+
+/// SHA-256, in lower-case hexadecimal.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
