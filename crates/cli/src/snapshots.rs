@@ -65,10 +65,6 @@ pub fn visible(text: &str) -> String {
     printable(&text.replace('\r', "␍").replace('\n', "␊"))
 }
 
-pub fn files(count: usize) -> String {
-    format!("{count} file{}", if count == 1 { "" } else { "s" })
-}
-
 fn in_the_repository(agent: &str) -> String {
     format!("In its repository, `git for-each-ref refs/aye/snapshots/{agent}` lists the snapshots.")
 }

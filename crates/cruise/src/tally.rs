@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aye_proto::plan::Plan;
 use aye_proto::run::{EndedBy, Entry, Fate, Line, Start, Verdict, Work};
-use aye_proto::text::{beginning, one_line};
+use aye_proto::text::{beginning, counted, one_line};
 use aye_proto::{Ending, duration, status};
 use jiff::Timestamp;
 
@@ -180,7 +180,10 @@ impl Tally {
         } else if bounds.stall.is_some_and(|stall| self.unchanged_in_a_row >= stall) {
             brake(
                 status::OUT_OF_TIME,
-                format!("it has stalled: {} changed nothing", rounds(self.unchanged_in_a_row)),
+                format!(
+                    "it has stalled: {} changed nothing",
+                    counted(self.unchanged_in_a_row as usize, "round")
+                ),
                 false,
             )
         } else if self.empty_in_a_row >= MAX_EMPTY {
@@ -209,7 +212,7 @@ impl Tally {
         let parts = [
             Some(format!(
                 "{} in {}",
-                rounds(self.done),
+                counted(self.done as usize, "round"),
                 duration::show(Duration::from_secs(self.elapsed(now).as_secs()))
             )),
             (self.failures > 0).then(|| format!("{} failed", self.failures)),
@@ -221,10 +224,6 @@ impl Tally {
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
-}
-
-fn rounds(count: u32) -> String {
-    format!("{count} round{}", if count == 1 { "" } else { "s" })
 }
 
 /// A reply in one short line.

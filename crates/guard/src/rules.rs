@@ -1,6 +1,7 @@
 //! The person's own rules: their syntax, and what each one matches.
 
 use aye_proto::guard::Rules;
+use aye_proto::text::one_line;
 
 use crate::{glob, text};
 
@@ -89,7 +90,7 @@ fn is_compound(pattern: &str) -> bool {
 
 /// The command has been through the shell's expansion, so the pattern loses its quotes too.
 fn names(pattern: &str, line: &str, home: &str) -> bool {
-    let pattern = pattern.replace(['"', '\''], "").split_whitespace().collect::<Vec<_>>().join(" ");
+    let pattern = one_line(&pattern.replace(['"', '\''], ""));
     let expanded = pattern.replace(" ~", " $HOME").replace("$HOME", home);
     let line = line.replace(['"', '\''], "");
     [pattern, expanded].iter().any(|pattern| {

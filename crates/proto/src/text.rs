@@ -59,6 +59,11 @@ pub fn ending(text: &str, limit: usize) -> String {
     }
 }
 
+/// `1 file` or `2 files`.
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anstyle::Style;
 use aye_agent::{CallView, Todo, TodoState};
 use aye_llm::Outcome;
-use aye_proto::text::beginning;
+use aye_proto::text::{beginning, counted};
 
 use crate::text::{Row, blank, paragraph};
 use crate::theme::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, PROMPT, WARN};
@@ -72,10 +72,6 @@ pub fn todos(todos: &[Todo], width: usize) -> Vec<Row> {
     marked(todos.iter().map(|it| row(it).clipped(width.saturating_sub(4))).collect(), Some(&branch()), 4)
 }
 
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// The model is told of the person's answer in the third person, and with advice.
 fn to_the_person(text: &str) -> Option<String> {
     let told = text.strip_prefix("The user ")?;
@@ -121,9 +117,9 @@ fn result(
         {
             todos(&list, width)
         }
-        ("Read", _) if !is_whole && outcome.images.is_empty() => summary(count(lines, "line")),
-        ("Grep" | "Glob", _) if !is_whole && !text.starts_with("No ") => summary(count(lines, "result")),
-        ("WebFetch" | "Skill", _) if !is_whole && lines > 2 => summary(count(lines, "line")),
+        ("Read", _) if !is_whole && outcome.images.is_empty() => summary(counted(lines, "line")),
+        ("Grep" | "Glob", _) if !is_whole && !text.starts_with("No ") => summary(counted(lines, "result")),
+        ("WebFetch" | "Skill", _) if !is_whole && lines > 2 => summary(counted(lines, "line")),
         ("!", _) => folded(paragraph(PLAIN, text, width, &branch()), most(DIFF_ROWS), 4, width),
         ("Bash" | "Task", _) => folded(paragraph(PLAIN, text, width, &branch()), most(OUTPUT_ROWS), 4, width),
         _ => folded(paragraph(DIM, text, width, &branch()), most(OUTPUT_ROWS), 4, width),

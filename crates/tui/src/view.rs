@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use aye_agent::places::Places;
 use aye_agent::{CallView, Status, TodoState};
-use aye_proto::text::{beginning, ending, one_line};
+use aye_proto::text::{beginning, counted, ending, one_line};
 
 use crate::app::App;
 use crate::blocks::{self, branch, heading, marked, reply_mark};
@@ -148,8 +148,7 @@ fn footer(app: &App, width: usize) -> Row {
     if !app.typing.hint.is_empty() {
         return blank(2).and(DIM, app.typing.hint).clipped(width);
     }
-    let jobs =
-        if status.jobs > 0 { format!(" · {}", blocks::count(status.jobs, "job")) } else { String::new() };
+    let jobs = if status.jobs > 0 { format!(" · {}", counted(status.jobs, "job")) } else { String::new() };
     let left = blank(2)
         .and(theme::of_mode(mode).bold(), &mode.to_string())
         .and(DIM, if width >= 70 { " (shift+tab)" } else { "" })

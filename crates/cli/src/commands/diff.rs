@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anstyle::{AnsiColor, Style};
-use aye_proto::text::{beginning, one_line};
+use aye_proto::text::{beginning, counted, one_line};
 use aye_store::Home;
 use aye_store::snapshot::{Change, Snapshot};
 use serde_json::json;
@@ -97,7 +97,7 @@ fn show_counts(changes: &[Change]) {
     }
     let sum = |lines: fn(&Change) -> Option<u64>| changes.iter().filter_map(lines).sum::<u64>();
     let (added, removed) = (sum(|it| it.added), sum(|it| it.removed));
-    ui::out(&format!("{} changed, +{added} -{removed}", snapshots::files(changes.len())));
+    ui::out(&format!("{} changed, +{added} -{removed}", counted(changes.len(), "file")));
 }
 
 fn show_patch(patch: &str) {

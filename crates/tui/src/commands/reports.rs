@@ -9,10 +9,11 @@ use aye_agent::context::{kinds, memory, notes, skills};
 use aye_agent::session::{listing, tokens as tokens_in};
 use aye_agent::{Agent, Fault};
 use aye_llm::Usage;
+use aye_proto::text::counted;
 use jiff::Timestamp;
 
 use crate::app::{App, then};
-use crate::blocks::{self, Block};
+use crate::blocks::Block;
 use crate::dialog::{Choice, Dialog, Picked};
 use crate::engine::Then;
 use crate::text::{Row, blank, paragraph};
@@ -130,7 +131,7 @@ pub fn doctor(app: &mut App, _: String) {
         let listed = async { Ok::<_, Fault>(agent.client().await?.endpoint.models().await?.len()) }.await;
         let provider = listed.map_or_else(
             |fault| fault.message,
-            |count| format!("answers, and lists {}", blocks::count(count, "model")),
+            |count| format!("answers, and lists {}", counted(count, "model")),
         );
         let problems =
             [notes::all(&agent.places).problems, skills::all(&agent.places).1, kinds::all(&agent.places).1]
@@ -166,7 +167,7 @@ pub fn memory(app: &mut App, _: String) {
     let notes = notes::all(&app.places)
         .files
         .into_iter()
-        .map(|(path, text)| (app.places.shown(&path), blocks::count(text.lines().count(), "line")));
+        .map(|(path, text)| (app.places.shown(&path), counted(text.lines().count(), "line")));
     let memories =
         memory::all(&app.places).into_iter().map(|it| (it.summary(), it.path.display().to_string()));
     let text = format!(

@@ -5,11 +5,11 @@ use std::io::Write;
 use aye_agent::rewind::{Restore, Restoring};
 use aye_agent::session::listing;
 use aye_agent::{Fault, Opening, Prompt};
-use aye_proto::text::{beginning, one_line};
+use aye_proto::text::{beginning, counted, one_line};
 use jiff::tz::TimeZone;
 
 use crate::app::{App, then};
-use crate::blocks::{Block, count};
+use crate::blocks::Block;
 use crate::dialog::{Choice, Dialog, Picked};
 use crate::terminal;
 use crate::text::{Row, blank};
@@ -152,7 +152,7 @@ fn carry_out(app: &mut App, cut: Option<(u64, Prompt)>, plan: Vec<Restore>) {
             app.note(format!(
                 "Rewound {}{}.",
                 if cut.is_some() { "the conversation and " } else { "" },
-                count(restored, "file")
+                counted(restored, "file")
             ));
             app.typing.put_back(cut.into_iter().map(|it| it.1).collect());
         }))
