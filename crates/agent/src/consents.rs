@@ -54,10 +54,7 @@ impl Consents {
         let _alone = files::create_held(&places.home.join("consents.lock"))?;
         let mut consents = Self { version: VERSION, ..Self::load(places)? };
         change(&mut consents);
-        Ok(aye_store::save_privately(
-            &places.home.join(FILE),
-            &serde_json::to_vec_pretty(&consents).map_err(Fault::new)?,
-        )?)
+        Ok(aye_store::save_json(&places.home.join(FILE), &consents)?)
     }
 
     pub fn project(&mut self, places: &Places) -> &mut Project {

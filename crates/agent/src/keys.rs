@@ -46,10 +46,7 @@ impl Saved {
 pub fn save(places: &Places, provider: &Provider, key: &str) -> Result<(), Fault> {
     let mut saved = Saved { version: 1, ..Saved::load(places)? };
     saved.keys.insert(provider.key_variables[0].into(), key.trim().into());
-    Ok(aye_store::save_privately(
-        &places.home.join(FILE),
-        &serde_json::to_vec_pretty(&saved).map_err(Fault::new)?,
-    )?)
+    Ok(aye_store::save_json(&places.home.join(FILE), &saved)?)
 }
 
 #[derive(Clone, Default)]

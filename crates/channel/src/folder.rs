@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use aye_store::{place, save_privately};
+use aye_store::{place, save_json};
 use aye_sys::files;
 use serde::{Deserialize, Serialize};
 
@@ -134,7 +134,7 @@ impl Channels {
         files::create_private_folder(&channel.folder)?;
         files::append(&channel.log().0)?;
         let settings = channel.folder.join(SETTINGS);
-        save_privately(&settings, &serde_json::to_vec_pretty(&channel).map_err(io::Error::other)?)?;
+        save_json(&settings, &channel)?;
         // No peer can bring back the secret or the seed.
         files::append(&settings)?.sync_all()?;
         Ok(channel)

@@ -72,7 +72,7 @@ impl AgentFolder {
     }
 
     pub fn save_confinement(&self, confinement: &Confinement) -> io::Result<()> {
-        self.save(&self.sandbox(), confinement)
+        save_json(&self.sandbox(), confinement)
     }
 
     /// `None` for an agent that was never confined. Any doubt is an error.
@@ -83,11 +83,6 @@ impl AgentFolder {
             }
             bytes => Ok(Some(serde_json::from_slice(&bytes?)?)),
         }
-    }
-
-    /// Replaces `path` in one step.
-    pub fn save(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
-        save_privately(path, &serde_json::to_vec_pretty(value)?)
     }
 
     fn message(&self, kind: &str, ticket: u64) -> PathBuf {
@@ -136,6 +131,11 @@ impl AgentFolder {
         let _ = fs::remove_dir_all(self.run());
         files::create_private_folder(&self.run())
     }
+}
+
+/// Saves `value` privately, as JSON that a person can read.
+pub fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    save_privately(path, &serde_json::to_vec_pretty(value)?)
 }
 
 /// Replaces the file whole or not at all, and makes its folder.

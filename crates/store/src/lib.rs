@@ -19,7 +19,7 @@ pub mod task_list;
 mod text_log;
 pub mod worktree;
 
-pub use folder::{AgentFolder, Confinement, save_privately};
+pub use folder::{AgentFolder, Confinement, save_json, save_privately};
 pub use git::GitError;
 pub use home::{Home, NoHome, parse_settings};
 pub use journal::{Follower, Journal};

@@ -6,7 +6,7 @@ use std::{fs, io};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentFolder, Home};
+use crate::{Home, save_json};
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -20,7 +20,7 @@ impl Home {
     }
 
     pub fn share_limit(&self, account: &str, until: Timestamp) -> io::Result<()> {
-        AgentFolder(self.path().join("limits")).save(&self.limit_file(account), &Stored { version: 1, until })
+        save_json(&self.limit_file(account), &Stored { version: 1, until })
     }
 
     pub fn known_limit(&self, account: &str) -> Option<Timestamp> {

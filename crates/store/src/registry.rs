@@ -11,7 +11,7 @@ use aye_proto::{AgentId, Record, State};
 use aye_sys::files;
 use jiff::Timestamp;
 
-use crate::Home;
+use crate::{Home, save_json};
 
 /// Room for the longest reason that a record gives.
 const SPARE: usize = 3584;
@@ -135,7 +135,7 @@ impl Home {
         let records = ids_in(&self.live_folder()).filter_map(|id| self.live_record(&id));
         for record in records.filter(|record| !record.is_alive() && record.exit_status.is_none()) {
             let (folder, path) = (self.agent_folder(&record.id), self.live_folder().join(record.id.as_str()));
-            folder.save(&folder.record(), &Record { state_since: Timestamp::now(), ..record })?;
+            save_json(&folder.record(), &Record { state_since: Timestamp::now(), ..record })?;
             fs::remove_file(path)?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use aye_sys::files;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Git;
-use crate::{AgentFolder, Home};
+use crate::{AgentFolder, Home, save_json};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -33,7 +33,7 @@ fn git_for(worktree: &Worktree, folder: &Path, args: &[&str]) -> Result<String, 
 
 /// Makes it known as this agent's.
 pub fn note(folder: &AgentFolder, worktree: &Worktree) -> std::io::Result<()> {
-    folder.save(&folder.worktree(), &Stored { version: 1, worktree: worktree.clone() })
+    save_json(&folder.worktree(), &Stored { version: 1, worktree: worktree.clone() })
 }
 
 /// Makes a worktree on `branch`, which is made from HEAD if it is new. `copy` are patterns for ignored

@@ -15,7 +15,7 @@ use aye_proto::status;
 use aye_proto::text::printable;
 use aye_session::environment::SECRET_VARIABLES;
 use aye_session::identity::Caller;
-use aye_store::{Home, save_privately};
+use aye_store::{Home, save_json};
 use aye_sys::{files, process, tree};
 use serde::{Deserialize, Serialize};
 
@@ -125,7 +125,7 @@ impl Link {
                 .filter(|it| may_replace && it.starts_with(Kind::MACHINE_PREFIX))
                 .or(earlier.clone());
         }
-        save_privately(file, &serde_json::to_vec_pretty(&kept)?)
+        save_json(file, &kept)
     }
 }
 

@@ -118,7 +118,7 @@ impl Holder<'_> {
         let Some(records) = self.records.as_mut().filter(|_| is_as_launched) else { return };
         let saved = Saved::of(&self.launcher.launch, &self.launcher.profile).and_then(|saved| {
             self.account = saved.account.clone();
-            records.folder.save(&records.folder.launch(), &saved)
+            aye_store::save_json(&records.folder.launch(), &saved)
         });
         records.check(saved);
     }
