@@ -2,10 +2,12 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::process::Command;
 
 use aye_pilot::args::skips_permissions;
 use aye_pilot::profile::{Profile, Variable};
 use aye_proto::{AgentId, Launch};
+use aye_store::Home;
 
 /// Set for an agent and all that it starts.
 pub const AGENT_VARIABLE: &str = "AYE_AGENT";
@@ -51,6 +53,15 @@ pub fn marker(id: &AgentId) -> String {
 /// The agent that this process belongs to.
 pub fn caller() -> Option<AgentId> {
     AgentId::try_from(env::var(AGENT_VARIABLE).ok()?).ok()
+}
+
+/// Prepares another process of Aye's, which gets the same home and none of the secrets.
+pub fn hand_down(command: &mut Command, home: &Home) {
+    // A relative one would mean another folder there.
+    if env::var_os("AYE_HOME").is_some() {
+        command.env("AYE_HOME", home.path());
+    }
+    SECRET_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
 }
 
 /// The profile's own variables. `None` removes one.

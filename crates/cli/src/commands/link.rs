@@ -13,7 +13,7 @@ use aye_hub::server::{self, Place};
 use aye_hub::storage::{Kind, Storage};
 use aye_proto::status;
 use aye_proto::text::printable;
-use aye_session::environment::SECRET_VARIABLES;
+use aye_session::environment;
 use aye_session::identity::Caller;
 use aye_store::{Home, save_json};
 use aye_sys::{files, process, tree};
@@ -196,8 +196,7 @@ fn start(link: &Link, home: &Home, patience: Duration) -> Result<String, Failure
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
-    command.envs(std::env::var_os("AYE_HOME").map(|_| ("AYE_HOME", home.path())));
-    SECRET_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+    environment::hand_down(&mut command, home);
     process::withhold_descriptors(|_| false);
     let mut child = process::spawn_holder(&mut command)?;
     child.stdin.take().map(|mut stdin| stdin.write_all(&serde_json::to_vec(link)?)).transpose()?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use aye_proto::text::beginning;
 use aye_proto::wire::{Choice, ToHolder};
 use aye_proto::{AgentId, Record, status};
-use aye_session::environment::SECRET_VARIABLES;
+use aye_session::environment;
 use aye_session::reading::Page;
 use aye_session::remote::{Remote, RemoteError};
 use aye_tasks::Kind;
@@ -197,9 +197,7 @@ impl Machine {
     async fn ay(&self, argv: Vec<String>, input: &str, folder: Option<&Path>) -> Done {
         let mut command = Command::new(&self.program[0]);
         command.args(&self.program[1..]).args(&argv).env_remove("CLICOLOR_FORCE");
-        // A relative one would mean another folder there.
-        command.envs(std::env::var_os("AYE_HOME").map(|_| ("AYE_HOME", self.home.path())));
-        SECRET_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        environment::hand_down(command.as_std_mut(), &self.home);
         folder.into_iter().for_each(|folder| _ = command.current_dir(folder));
         let failed = |error| Reply::error(400, format!("cannot run ay with that: {error}"));
         let mut child = command

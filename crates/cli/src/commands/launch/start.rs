@@ -146,16 +146,13 @@ fn origin(home: &Home) -> Result<Origin, Failure> {
         return fleet::with(home, &agent, "start an agent from", |remote| Ok(Origin::Parent(remote)));
     }
     let mut hold = Command::new(aye_sys::own_program()?);
-    // A relative AYE_HOME would mean another folder there, and so would PWD.
-    if std::env::var_os("AYE_HOME").is_some() {
-        hold.env("AYE_HOME", home.path());
-    }
+    environment::hand_down(&mut hold, home);
+    // The inherited PWD may name another folder.
     let here = std::env::current_dir()?;
     if std::env::var_os("PWD").is_some_and(|named| std::fs::canonicalize(named).ok().as_ref() != Some(&here))
     {
         hold.env("PWD", here);
     }
-    environment::SECRET_VARIABLES.iter().for_each(|name| _ = hold.env_remove(name));
     hold.arg("hold");
     Ok(Origin::Own(hold))
 }
