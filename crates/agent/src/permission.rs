@@ -77,12 +77,7 @@ fn rule_for(act: &Act, root: &Path) -> Option<String> {
 
 impl Agent {
     pub(crate) fn judge(&self, act: &Act) -> Verdict {
-        let judged = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            aye_guard::judge(act, &self.places.cwd, &self.options.ground)
-        }));
-        match judged
-            .unwrap_or_else(|_| Verdict { ruling: Ruling::Hold, reason: "the guard failed on it".into() })
-        {
+        match Verdict::failing_safe(|| aye_guard::judge(act, &self.places.cwd, &self.options.ground)) {
             Verdict { ruling: Ruling::Hold, reason } if !self.options.has_guard => {
                 Verdict { ruling: Ruling::Allow, reason }
             }

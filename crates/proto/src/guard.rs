@@ -1,6 +1,7 @@
 //! What the guard is asked, what it knows, and what it answers.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -72,6 +73,14 @@ pub struct Verdict {
     pub ruling: Ruling,
     /// A clause such as "it deletes /home/me/notes, which is outside the project".
     pub reason: String,
+}
+
+impl Verdict {
+    /// Holds the act if `judge` panics, so a fault in the guard costs one command, and not the agent.
+    pub fn failing_safe(judge: impl FnOnce() -> Self) -> Self {
+        catch_unwind(AssertUnwindSafe(judge))
+            .unwrap_or_else(|_| Self { ruling: Ruling::Hold, reason: "the guard failed on it".into() })
+    }
 }
 
 /// Whose word settled an act.

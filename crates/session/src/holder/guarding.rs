@@ -2,7 +2,6 @@
 //! doing what only a person may.
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -137,9 +136,7 @@ impl Holder<'_> {
                         .filter_map(|it| Some(real(Path::new(&expand_for(profile, it).ok()?)))),
                 );
             }
-            // A fault in the guard costs one command, and not the agent.
-            catch_unwind(AssertUnwindSafe(|| judge(act, &folder, &ground)))
-                .unwrap_or_else(|_| Verdict { ruling: Ruling::Hold, reason: "the guard failed on it".into() })
+            Verdict::failing_safe(|| judge(act, &folder, &ground))
         };
         acts.iter()
             .rev()
