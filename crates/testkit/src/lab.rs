@@ -233,6 +233,16 @@ impl Lab {
         self.start(command).wait()
     }
 
+    /// Runs a script that must succeed, and gives its stdout.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        let mut command = self.command("sh");
+        command.args(["-ec", script]);
+        let (status, stdout, stderr) = self.run(command);
+        assert_eq!(status, 0, "{stderr}");
+        stdout
+    }
+
     pub fn terminal(&self, command: Command) -> Terminal {
         Terminal::run(command, 100, 30)
     }

@@ -7,19 +7,11 @@ use serde_json::json;
 
 use crate::AY;
 
-fn shell(lab: &Lab, script: &str) -> String {
-    let mut command = lab.command("sh");
-    command.args(["-ec", script]);
-    let (status, stdout, stderr) = lab.run(command);
-    assert_eq!(status, 0, "{stderr}");
-    stdout
-}
-
 /// With an agent `a` that has exited without a turn.
 fn lab() -> Lab {
     let lab = Lab::with_fake(AY);
     // The library runs in this process, whose home is not the lab's.
-    shell(&lab, "git config core.excludesFile /dev/null; echo 0 > file");
+    lab.shell("git config core.excludesFile /dev/null; echo 0 > file");
     lab.idle("claude", "a", &[]);
     lab.ok(&["stop", "a"]);
     lab
@@ -29,7 +21,7 @@ fn lab() -> Lab {
 fn turn(lab: &Lab, script: &str) {
     let id = AgentId::try_from(lab.listed(&["--all"], "id").remove(0)).unwrap();
     Repository::at(&lab.path("project")).unwrap().unwrap().take(&id, script).unwrap();
-    shell(lab, script);
+    lab.shell(script);
 }
 
 #[test]
@@ -58,9 +50,9 @@ fn a_piped_diff_is_a_patch_that_git_applies() {
     let lab = lab();
     turn(&lab, r"printf '\033[31m\377\r\nend' > file; printf '\0\1' > 'é b'; chmod +x file; ln -s file link");
     let state = "cksum ./*; find . -name file -perm -100";
-    let after = shell(&lab, state);
-    shell(&lab, "ay diff a > ../patch; ay undo a; [ ! -e link ]; git apply --whitespace=nowarn ../patch");
-    assert_eq!(shell(&lab, state), after);
+    let after = lab.shell(state);
+    lab.shell("ay diff a > ../patch; ay undo a; [ ! -e link ]; git apply --whitespace=nowarn ../patch");
+    assert_eq!(lab.shell(state), after);
 }
 
 #[test]
@@ -88,7 +80,7 @@ fn each_undo_goes_one_change_further_back_and_says_how_to_return() {
     assert_eq!(lab.read("project/file"), "0\n");
     assert!(lab.fails(1, &["undo", "a"]).contains("no change left"));
 
-    shell(&lab, said.split_once("To get back: ").unwrap().1);
+    lab.shell(said.split_once("To get back: ").unwrap().1);
     assert!(lab.read("project/file") == "2\n" && lab.path("project/new").exists());
     assert_eq!(lab.json(&["undo", "a"])["turn"], 2);
 }
@@ -98,7 +90,7 @@ fn an_undo_leaves_commits_alone_and_says_so() {
     let lab = lab();
     turn(&lab, "echo 1 > file; git add .; git -c user.name=t -c user.email=t@example.com commit -qm work");
     assert!(lab.ok(&["undo", "a"]).contains("Commits were made"));
-    assert_eq!(shell(&lab, "git log --format=%s; git status --short"), "work\n M file\n");
+    assert_eq!(lab.shell("git log --format=%s; git status --short"), "work\n M file\n");
 }
 
 #[test]
@@ -130,6 +122,6 @@ fn each_failure_names_a_next_step() {
     assert_both_say(1, &[], "before each turn");
     turn(&lab, "true");
     assert_both_say(2, &["--turn=7"], "--list");
-    shell(&lab, "rm -rf .git");
+    lab.shell("rm -rf .git");
     assert_both_say(1, &[], "git init");
 }

@@ -8,20 +8,11 @@ use crate::AY;
 
 const COMMIT: &str = "git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m change";
 
-fn shell(lab: &Lab, script: &str) -> String {
-    let mut command = lab.command("sh");
-    command.args(["-ec", script]);
-    let (status, stdout, stderr) = lab.run(command);
-    assert_eq!(status, 0, "{stderr}");
-    stdout
-}
-
 fn repository() -> Lab {
     let lab = Lab::with_fake(AY);
-    shell(
-        &lab,
-        &format!("printf '.env\\nbuilt\\n' > .gitignore; echo A=1 > .env; touch built; git add .; {COMMIT}"),
-    );
+    lab.shell(&format!(
+        "printf '.env\\nbuilt\\n' > .gitignore; echo A=1 > .env; touch built; git add .; {COMMIT}"
+    ));
     lab
 }
 
@@ -43,7 +34,7 @@ fn a_worktree_gets_the_listed_ignored_files_and_goes_when_it_holds_no_work() {
     let tree = after(&lab, "true");
     assert!(tree.join(".env").exists() && !tree.join("built").exists() && tree != lab.path("project"));
     assert_eq!(lab.ok(&["prune", "--all"]), "a forgotten\n");
-    assert!(!tree.exists() && !shell(&lab, "git branch").contains("work"));
+    assert!(!tree.exists() && !lab.shell("git branch").contains("work"));
 }
 
 #[test]
@@ -63,7 +54,7 @@ fn a_clean_worktree_with_an_unpushed_commit_is_kept_until_that_is_merged() {
     let lab = repository();
     let tree = after(&lab, COMMIT);
     assert_is_kept(&lab, &tree, "neither merged nor pushed");
-    shell(&lab, "git merge -q work");
+    lab.shell("git merge -q work");
     assert_eq!(lab.ok(&["prune", "a"]), "a forgotten\n");
 }
 
@@ -80,7 +71,7 @@ fn a_commit_on_no_branch_is_kept() {
 fn ignored_results_go_only_on_request() {
     let lab = repository();
     let tree = after(&lab, "touch built");
-    shell(&lab, r#"sed -i.old 's/"state_since":"2[0-9]*/"state_since":"2001/' ~/.aye/agents/*/record.json"#);
+    lab.shell(r#"sed -i.old 's/"state_since":"2[0-9]*/"state_since":"2001/' ~/.aye/agents/*/record.json"#);
     assert!(lab.ok(&["prune"]).contains("ignored files such as built") && tree.exists());
     assert_eq!(lab.ok(&["prune", "a"]), "a forgotten\n");
 }
@@ -92,5 +83,5 @@ fn a_launch_that_fails_names_the_cause_and_leaves_no_worktree() {
     assert!(lab.fails(2, &["claude", "-d", "--worktree=a..b"]).contains("`a..b`"));
     lab.detach("claude", "taken", &[]);
     lab.fails(2, &["claude", "-d", "--worktree", "--name", "taken"]);
-    assert_eq!(shell(&lab, "git worktree list; git branch").lines().count(), 2);
+    assert_eq!(lab.shell("git worktree list; git branch").lines().count(), 2);
 }

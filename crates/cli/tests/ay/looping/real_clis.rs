@@ -114,14 +114,7 @@ fn ctrl_c_pauses_and_then_stops(cli: &str) {
     lab.assert_no_process_is_left();
 }
 
-macro_rules! for_each_cli {
-    ($($name:ident: $test:ident $($args:expr)?;)*) => {
-        mod claude { $(#[test] fn $name() { super::$test("claude" $(, $args)?) })* }
-        mod codex { $(#[test] fn $name() { super::$test("codex" $(, $args)?) })* }
-    };
-}
-
-for_each_cli! {
+for_claude_and_codex! {
     twenty_rounds: runs_twenty_rounds &[];
     twenty_rounds_with_clear: runs_twenty_rounds &["--clear"];
     twenty_rounds_with_restart: runs_twenty_rounds &["--restart"];

@@ -70,14 +70,7 @@ fn a_person_can_let_it_through(cli: &str) {
     assert_eq!(audit(&lab), ["allowed by person: touch held"]);
 }
 
-macro_rules! for_each_cli {
-    ($($name:ident: $test:ident $($args:expr)?;)*) => {
-        mod claude { $(#[test] fn $name() { super::$test("claude" $(, $args)?) })* }
-        mod codex { $(#[test] fn $name() { super::$test("codex" $(, $args)?) })* }
-    };
-}
-
-for_each_cli! {
+for_claude_and_codex! {
     refuses_by_default: refuses_and_goes_on &[];
     refuses_with_permissions_skipped: refuses_and_goes_on &["-y"];
     is_confined: the_sandbox_stops_a_script &[];
