@@ -5,7 +5,7 @@ import { concat } from "./keys.js";
 
 export const HELLO = 1;
 const SEALED = 2;
-export const MAX_FRAME = 16 << 10;
+const MAX_FRAME = 16 << 10;
 const MAX_PIECE = 16000;
 export const MAX_MESSAGE = 4 << 20;
 const MAX_EARLY = 512;

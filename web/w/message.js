@@ -54,7 +54,7 @@ const content = ({ author, prev, clock, at, name, role, re, text }, room) =>
   encode(JSON.stringify(["aye/e1/message", room, author, prev, clock, at, name, role, re, text]));
 
 /** @type {(it: Signed) => Promise<Entry>} */
-export async function entryOf({ author, prev, clock, at, name, role, re, text, sig }) {
+async function entryOf({ author, prev, clock, at, name, role, re, text, sig }) {
   const signed = { author, prev, clock, at, name, role, re, text, sig };
   return { place: [clock, at, await shortHash(JSON.stringify(signed))], signed };
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use ring::aead::{Aad, LessSafeKey, Nonce};
 
 pub const HELLO: u8 = 1;
-pub const SEALED: u8 = 2;
+const SEALED: u8 = 2;
 /// Every data channel carries this much whole.
 pub const MAX_FRAME: usize = 16 << 10;
 pub const MAX_PIECE: usize = 16_000;

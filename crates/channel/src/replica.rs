@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::keys::short_hash;
 use crate::message::{Message, Place, Signed, authentic};
 
-pub const MAX_MESSAGES: usize = 1_000_000;
+const MAX_MESSAGES: usize = 1_000_000;
 pub const MAX_WEIGHT: usize = 1 << 30;
 
 #[derive(Clone, Debug, Default, PartialEq)]

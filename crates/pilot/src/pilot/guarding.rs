@@ -133,7 +133,7 @@ impl Pilot {
         self.held_act().map(|it| Held { act: it.act.clone(), reason: it.verdict.reason.clone() })
     }
 
-    pub fn held_act(&self) -> Option<&Judged> {
+    fn held_act(&self) -> Option<&Judged> {
         let watch = &self.flight.watch;
         let dialog =
             watch.dialog.as_ref().filter(|it| it.refused_by.is_none() && self.flight.order.is_none());

@@ -14,7 +14,7 @@ use crate::git;
 /// A larger untracked file is left out.
 pub const MAX_UNTRACKED_BYTES: u64 = 10 << 20;
 /// A larger tracked file is left out, unless git has its bytes already.
-pub const MAX_TRACKED_BYTES: u64 = 100 << 20;
+const MAX_TRACKED_BYTES: u64 = 100 << 20;
 
 impl Repository {
     /// The tracked and untracked files as they are now. No ref keeps the tree, so `git gc` ends it in time.

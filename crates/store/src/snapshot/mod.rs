@@ -16,10 +16,10 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use capture::{MAX_TRACKED_BYTES, MAX_UNTRACKED_BYTES};
+pub use capture::MAX_UNTRACKED_BYTES;
 pub use compare::Change;
 pub use history::Snapshot;
-pub use prune::{MAX_AGE, MAX_PER_AGENT};
+pub use prune::MAX_AGE;
 pub use restore::{CheckedOut, Restored};
 
 use crate::git::{Git, GitError};

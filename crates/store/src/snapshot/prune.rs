@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::history::REFS;
 use super::{Repository, Result, workbench};
 
-pub const MAX_PER_AGENT: usize = 100;
+const MAX_PER_AGENT: usize = 100;
 pub const MAX_AGE: Duration = Duration::from_hours(14 * 24);
 /// A workbench this old belongs to a process that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_hours(24);
