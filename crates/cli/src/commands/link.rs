@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
 use crate::names::{self, AS_AY};
+use crate::spawning::only_a_person;
 use crate::{hubs, ui};
 
 const VERSION: u32 = 1;
@@ -130,11 +131,8 @@ impl Link {
 }
 
 pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
-    if (args.behind || args.stop || args.url.is_some()) && Caller::of_this_process(home) != Caller::Person {
-        return Err(Failure::new(
-            "only a person can start or end a link, and this command runs inside an agent",
-        )
-        .with_hint("Ask your user to run it."));
+    if args.behind || args.stop || args.url.is_some() {
+        only_a_person("start or end a link", home)?;
     }
     if args.behind {
         process::leave_terminal()?;
