@@ -9,7 +9,6 @@ use aye_store::Home;
 use clap_complete::Shell;
 use serde::{Deserialize, Serialize};
 
-use super::update::sha256;
 use crate::failure::Failure;
 use crate::{manual, ui};
 
@@ -43,7 +42,7 @@ fn fingerprint(path: &Path) -> Option<String> {
     path.symlink_metadata().ok()?;
     Some(match fs::read_link(path) {
         Ok(target) => format!("link to {}", target.display()),
-        Err(_) if path.is_file() => fs::read(path).map(|it| sha256(&it)).unwrap_or_default(),
+        Err(_) if path.is_file() => fs::read(path).map(aye_proto::digest).unwrap_or_default(),
         Err(_) => String::new(),
     })
 }
@@ -187,14 +186,10 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
     }
     let list = home.path().join("setup.json");
     let mut added = Added::load(&list)?;
-    let save = |added: &Added| {
-        Ok::<_, Failure>(aye_store::save_privately(
-            &list,
-            &serde_json::to_vec_pretty(added).map_err(Failure::new)?,
-        )?)
-    };
+
     // Nothing is added unless it can be listed.
-    save(&added)?;
+    aye_store::save_json(&list, &added)?;
     let outcome = if args.undo { undo(&mut added) } else { add(args.dir.as_deref(), &mut added) };
-    save(&added).and(outcome).map(|()| 0)
+    aye_store::save_json(&list, &added)?;
+    outcome.map(|()| 0)
 }

@@ -7,9 +7,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use aye_proto::digest;
 use aye_store::Home;
 use semver::Version;
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::failure::Failure;
@@ -34,10 +34,6 @@ pub struct Args {
     /// Take an older version too
     #[arg(long)]
     force: bool,
-}
-
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 /// Whoever could change the program on its way could change its checksum too.
@@ -142,7 +138,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         sum_of(&name, &runtime.block_on(fetch(&folder, "SHA256SUMS", MAX_SUMS))?).ok_or_else(|| {
             Failure::new(format!("that release has no {name}")).with_hint("Build it with `cargo install`.")
         })?;
-    match sha256(&fs::read(&program)?) == wanted {
+    match digest(fs::read(&program)?) == wanted {
         true => ui::out(&format!("ay {OWN_VERSION} is that release already.")),
         false if args.check => {
             ui::out("That release differs from this program. `ay update` takes it, unless it is older.")
@@ -150,7 +146,7 @@ pub fn run(args: &Args, home: &Home) -> Result<i32, Failure> {
         false => {
             only_a_person("update Aye", home)?;
             let bytes = runtime.block_on(fetch(&folder, &name, MAX_PROGRAM))?;
-            if sha256(&bytes) != wanted {
+            if digest(&bytes) != wanted {
                 return Err(Failure::new(format!("{name} does not match its checksum"))
                     .with_hint("Nothing was changed. Try again later."));
             }

@@ -99,10 +99,7 @@ impl<'a> Importer<'a> {
         if self.is_dry || self.ledger.done.is_empty() {
             return Ok(());
         }
-        Ok(aye_store::save_privately(
-            &self.home.path().join(LEDGER),
-            &serde_json::to_vec_pretty(&self.ledger).map_err(Failure::new)?,
-        )?)
+        Ok(aye_store::save_json(&self.home.path().join(LEDGER), &self.ledger)?)
     }
 
     pub fn tell(&mut self, what: &str) {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use toml_edit::{Array, ArrayOfTables, Table, value};
 
 use super::importer::{Importer, fields, items, leave, read};
-use crate::commands::update::sha256;
+
 use crate::failure::Failure;
 
 const CODE: &str = "code.toml";
@@ -102,7 +102,7 @@ fn hooks(to: &mut Importer, events: &Value) -> Result<(), Failure> {
             to.edit(
                 CODE,
                 &["hook"],
-                &format!(" {event} {:.6}", sha256(table.to_string().as_bytes())),
+                &format!(" {event} {:.6}", aye_proto::digest(table.to_string())),
                 |item| {
                     item.or_insert(ArrayOfTables::new().into())
                         .as_array_of_tables_mut()

@@ -19,6 +19,7 @@ fn a_service_is_installed_shown_and_removed() {
     assert_has(&lab.fails(1, &["serve", "install"]), &["no bus", "run `ay serve` itself"]);
     assert!(!lab.path(unit).exists());
     lab.script("systemctl", SYSTEMCTL);
+    assert_has(&lab.fails(2, &["serve", "install", "--share", "--read-only"]), &["`ay serve share`"]);
     let link = lab.ok(&["serve", "install", "--port", "0", "--name", "my \"box\" 100%"]);
     assert_has(&lab.read(unit), &["KillMode=process", r#""my \"box\" 100%%""#]);
     lab.ok(&["ls", "--server", link.trim()]);

@@ -22,7 +22,7 @@ fn only_a_sound_newer_program_is_swapped_in_and_agents_go_on() {
     let publish = |version: &str, tail: &str| {
         let program =
             format!("#!/bin/sh\n[ \"$1\" = --version ] && echo {version} && exit\nexec '{AY}' \"$@\"\n");
-        let sum = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&program)).to_uppercase();
+        let sum = aye_proto::digest(&program).to_uppercase();
         server.page(
             "/latest/SHA256SUMS",
             200,
