@@ -5,7 +5,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
@@ -102,7 +102,12 @@ export class Lab {
 
   /** @type {(binaries: string[], address?: string) => Promise<string>} */
   async release(binaries, address = "") {
-    const env = { PATH: process.env.PATH, AYE_RELEASES: address, npm_config_update_notifier: "false" };
+    const {
+      PATH,
+      CARGO_HOME = join(homedir(), ".cargo"),
+      RUSTUP_HOME = join(homedir(), ".rustup"),
+    } = process.env;
+    const env = { PATH, CARGO_HOME, RUSTUP_HOME, AYE_RELEASES: address, npm_config_update_notifier: "false" };
     await this.ok(join(ROOT, "scripts/package"), [this.path("release"), ...binaries], env);
     return this.path("release");
   }

@@ -48,6 +48,13 @@ describe("the command", { concurrency: 2 }, () => {
     );
   });
 
+  test("comes with the licences of its libraries", () => {
+    const notices = consumer.read("project/node_modules/aye-cli/NOTICES.txt");
+    for (const sign of [/^nucleo-matcher .*MPL-2.0/m, /^Mozilla Public License/m, /xterm.js authors/])
+      assert.match(notices, sign);
+    assert.doesNotMatch(notices, /^(proptest|aye-\w+) /m);
+  });
+
   test("passes on arguments, stdin and the exit status", PATIENCE, async (t) => {
     const lab = new Lab(t);
     lab.write("bin/claude", '#!/bin/sh\ncat; for last; do :; done; printf %s "$last"; exit 7\n');

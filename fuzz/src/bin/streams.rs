@@ -53,7 +53,11 @@ fn parse<'a>(wire: Wire, reads: impl IntoIterator<Item = &'a [u8]>) -> (Result<R
     if let Ok(reply) = &mut reply {
         check_reply(wire, reply);
         // A missing id is made up at random.
-        reply.calls.iter_mut().filter(|call| call.id.starts_with("call_")).for_each(|call| call.id.clear());
+        let made_up = reply.calls.iter().filter(|call| call.id.starts_with("call_"));
+        let stored = serde_json::to_string(reply).unwrap();
+        let plain = made_up
+            .fold(stored, |text, call| text.replace(&serde_json::to_string(&call.id).unwrap(), "\"\""));
+        *reply = serde_json::from_str(&plain).unwrap();
     }
     (reply, deltas)
 }

@@ -8,7 +8,7 @@ use aye_cruise::{Assessed, Assessment, Preparation, Prepared, Watch};
 use aye_pilot::MAX_PROMPT;
 use aye_proto::run::{Changes, Fate, Start, Verdict};
 use aye_proto::{AgentId, text};
-use aye_store::snapshot::{Change, Repository, Snapshot, Tree};
+use aye_store::snapshot::{Change, Repository, Snapshot, Tree, both};
 
 use super::{Outcome, check, repository};
 
@@ -30,7 +30,7 @@ impl<'a> Round<'a> {
         repository: &'a Repository,
         now: Option<&Tree>,
     ) -> Outcome<Option<Self>> {
-        let Some(before) = repository.list(agent)?.into_iter().find(|it| it.number == start.snapshot) else {
+        let Some(before) = repository.find(agent, start.snapshot)? else {
             return Ok(None);
         };
         let after = now.cloned().map_or_else(|| repository.capture_beside(&before.tree), Ok)?;
@@ -119,13 +119,14 @@ pub fn prepare(agent: Option<&AgentId>, preparation: &Preparation) -> Outcome<Pr
                 .map(|change| change.path)
                 .collect();
         } else {
-            let snapshot = repository.take(agent, &format!("round {}", preparation.round))?;
+            let label = format!("round {}", preparation.round);
+            let (snapshot, branch) = both(|| repository.take(agent, &label), || repository.branch());
+            let snapshot = snapshot?;
             if let Some((round, earlier)) = &preparation.uncounted {
                 counted = Round::since(earlier, agent, &repository, Some(&snapshot.tree))?
                     .map(|it| (*round, it.size()));
             }
-            start =
-                Some(Start { snapshot: snapshot.number, head: snapshot.head, branch: repository.branch()? });
+            start = Some(Start { snapshot: snapshot.number, head: snapshot.head, branch: branch? });
         }
     } else if preparation.baseline.is_some() {
         return Err("a metric needs a git repository".into());

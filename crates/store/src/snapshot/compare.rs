@@ -51,7 +51,8 @@ impl Repository {
 
     fn compare(&self, from: &Tree, to: &Tree, format: &[&str]) -> Result<Vec<u8>> {
         let bench = Workbench::new(self)?;
-        let mut differences = bench.differences(from, to)?;
+        let is_whole = from.left_out.is_empty() && to.left_out.is_empty();
+        let mut differences = if is_whole { Vec::new() } else { bench.differences(from, to)? };
         let all = differences.len();
         differences.retain(|it| !from.leaves_out(&it.path) && !to.leaves_out(&it.path));
         let to = if differences.len() == all { to.id.clone() } else { bench.amend(from, &differences)? };

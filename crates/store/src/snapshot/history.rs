@@ -9,6 +9,7 @@ use aye_proto::text::beginning;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::capture::both;
 use super::workbench::Workbench;
 use super::{Repository, Result, SnapshotError, Tree};
 use crate::git;
@@ -18,6 +19,8 @@ const VERSION: u32 = 1;
 const MAX_LABEL_CHARACTERS: usize = 200;
 /// How often a number may be lost to someone who takes a snapshot for the same agent.
 const MAX_RACES: u32 = 20;
+/// The next round of a loop waits for its snapshot, and pruning reads every ref.
+const PRUNE_EVERY: u32 = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
@@ -31,6 +34,12 @@ pub struct Snapshot {
     /// For one taken before an undo, the snapshot that was then restored.
     pub undone_to: Option<u32>,
     worktree: String,
+}
+
+/// Where a new snapshot stands among the commits and among the agent's others.
+pub(super) struct Place {
+    head: Option<String>,
+    number: u32,
 }
 
 /// The body of the commit's message.
@@ -62,18 +71,29 @@ impl Note {
 }
 
 impl Repository {
-    /// Saves the working tree as the agent's next snapshot, and prunes old ones.
+    /// Saves the working tree as the agent's next snapshot, and now and then prunes old ones.
     pub fn take(&self, agent: &AgentId, label: &str) -> Result<Snapshot> {
-        let snapshot = self.save(agent, self.capture()?, label, None)?;
-        // The snapshot is safe, and the next one prunes again.
-        let _ = self.prune(snapshot.taken_at);
+        let (tree, place) = both(|| self.capture(), || self.next_place(agent));
+        let snapshot = self.save(agent, tree?, place?, label, None)?;
+        if snapshot.number % PRUNE_EVERY == 1 {
+            // The snapshot is safe, and a later one prunes again.
+            let _ = self.prune(snapshot.taken_at);
+        }
         Ok(snapshot)
+    }
+
+    pub fn find(&self, agent: &AgentId, number: u32) -> Result<Option<Snapshot>> {
+        Ok(self.matching(&format!("{REFS}/{agent}/{number}"))?.pop())
     }
 
     /// Oldest first. It passes over those in a format that it does not know.
     pub fn list(&self, agent: &AgentId) -> Result<Vec<Snapshot>> {
+        self.matching(&format!("{REFS}/{agent}/"))
+    }
+
+    fn matching(&self, refs: &str) -> Result<Vec<Snapshot>> {
         let format = "--format=%(refname:lstrip=4) %(objectname) %(tree) %(contents:body)";
-        let listed = self.git().text(&["for-each-ref", format, &format!("{REFS}/{agent}/")])?;
+        let listed = self.git().text(&["for-each-ref", format, refs])?;
         let snapshot = |line: &str| {
             let [number, commit, tree, note] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else {
                 return None;
@@ -99,6 +119,7 @@ impl Repository {
         &self,
         agent: &AgentId,
         tree: Tree,
+        Place { head, mut number }: Place,
         label: &str,
         undone_to: Option<u32>,
     ) -> Result<Snapshot> {
@@ -106,7 +127,7 @@ impl Repository {
             version: VERSION,
             taken_at: Timestamp::now(),
             label: beginning(label, MAX_LABEL_CHARACTERS),
-            head: self.head()?,
+            head,
             undone_to,
             worktree: self.worktree_name(),
             left_out: tree.left_out,
@@ -115,7 +136,6 @@ impl Repository {
         let message = format!("Aye snapshot for {agent}\n\n{body}\n");
         let commit =
             git::text(&Workbench::new(self)?.git().feed(&["commit-tree", &tree.id], message.as_bytes())?);
-        let mut number = self.next_number(agent)?;
         let mut races = 0..MAX_RACES;
         // The empty old value makes git refuse a ref that exists.
         while let Err(error) =
@@ -125,6 +145,10 @@ impl Repository {
             number = self.next_number(agent)?.max(number.saturating_add(1));
         }
         Ok(note.into_snapshot(number, commit, tree.id))
+    }
+
+    pub(super) fn next_place(&self, agent: &AgentId) -> Result<Place> {
+        Ok(Place { head: self.head()?, number: self.next_number(agent)? })
     }
 
     fn next_number(&self, agent: &AgentId) -> Result<u32> {

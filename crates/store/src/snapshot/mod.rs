@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use capture::MAX_UNTRACKED_BYTES;
+pub use capture::{MAX_UNTRACKED_BYTES, both};
 pub use compare::Change;
 pub use history::Snapshot;
 pub use prune::MAX_AGE;
@@ -84,11 +84,14 @@ impl Repository {
         let places = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
         let is_outside =
             |said: &str| said.contains("not a git repository") || said.contains("in a work tree");
-        let answer =
-            match Git::inert(folder).text(&[&["rev-parse", "--show-object-format"], &places[..]].concat()) {
-                Err(GitError::Failed { said, .. }) if is_outside(&said) => return Ok(None),
-                answer => answer?,
-            };
+        let (answer, sharing) = both(
+            || Git::inert(folder).text(&[&["rev-parse", "--show-object-format"], &places[..]].concat()),
+            || Git::inert(folder).text(&["config", "--default=false", "core.sharedRepository"]),
+        );
+        let answer = match answer {
+            Err(GitError::Failed { said, .. }) if is_outside(&said) => return Ok(None),
+            answer => answer?,
+        };
         let [object_format, root, git_folder, common_folder] = answer.lines().collect::<Vec<_>>()[..] else {
             let said = "snapshots need git 2.31 or later, and a project path with no line break".into();
             return Err(GitError::Failed { verb: "rev-parse".into(), said }.into());
@@ -98,7 +101,7 @@ impl Repository {
             git_folder: git_folder.into(),
             common_folder: common_folder.into(),
             object_format: object_format.into(),
-            sharing: Git::inert(folder).text(&["config", "--default=false", "core.sharedRepository"])?,
+            sharing: sharing?,
         }))
     }
 

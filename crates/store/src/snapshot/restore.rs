@@ -39,7 +39,13 @@ impl Repository {
         if plan.steps.is_empty() {
             return Ok(Restored { saved: None, files: plan.carry_out()? });
         }
-        let saved = self.save(agent, plan.present.clone(), "before undo", Some(snapshot.number))?;
+        let saved = self.save(
+            agent,
+            plan.present.clone(),
+            self.next_place(agent)?,
+            "before undo",
+            Some(snapshot.number),
+        )?;
         let unfinished = |cause| SnapshotError::Unfinished { saved: saved.number, cause: Box::new(cause) };
         Ok(Restored { files: plan.carry_out().map_err(unfinished)?, saved: Some(saved) })
     }
