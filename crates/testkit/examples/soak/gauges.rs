@@ -48,8 +48,9 @@ impl Gauges {
     }
 
     pub fn check(&self, findings: &mut Findings) {
+        // A holder compiles 0.8 MiB of patterns at its first error, and its screens take 1 MiB at the largest size.
         // The hub's allowance includes SQLite's cache, which fills up to 2 MiB.
-        for (role, spare) in [(Role::Holder, 1024), (Role::Link, 2048), (Role::Hub, 4096)] {
+        for (role, spare) in [(Role::Holder, 2048), (Role::Link, 2048), (Role::Hub, 4096)] {
             let mut judged = Vec::new();
             for ((_, pid), samples) in self.0.iter().filter(|((of, _), it)| *of == role && it.len() >= ENOUGH)
             {
