@@ -1,5 +1,6 @@
 //! Alacritty's terminal, set up to run with no window.
 
+use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use crate::split::CAN;
 
 /// The most rows that can scroll away between two calls of `take_history`.
 pub const HISTORY: usize = 1000;
+const FEW_ROWS: usize = 32;
 
 struct Bounds(Size);
 
@@ -61,12 +63,24 @@ impl EventListener for Listener {
     }
 }
 
+fn push_rows(text: &mut String, grid: &Grid<Cell>, rows: Range<i32>) {
+    for row in rows {
+        let (cells, wraps) = written(&grid[Line(row)][..]);
+        push_cells(text, cells);
+        if !wraps {
+            text.push('\n');
+        }
+    }
+}
+
 pub struct Emulator {
     term: Term<Listener>,
     parser: Processor<Unbuffered>,
     events: Receiver<Event>,
     size: Size,
     pub has_spare_rows: bool,
+    /// The rows that the grid has for its history.
+    room: usize,
 }
 
 impl Emulator {
@@ -79,6 +93,7 @@ impl Emulator {
             events,
             size,
             has_spare_rows: false,
+            room: 0,
         }
     }
 
@@ -97,7 +112,7 @@ impl Emulator {
     pub fn resize(&mut self, size: Size) {
         self.size = size;
         self.term.resize(Bounds(size));
-        self.has_spare_rows = true;
+        (self.has_spare_rows, self.room) = (true, 0);
     }
 
     pub fn shed_spare_rows(&mut self) {
@@ -108,7 +123,7 @@ impl Emulator {
         self.term.grid_mut().truncate();
         self.term.swap_alt();
         *self.term.grid_mut() = shown;
-        self.has_spare_rows = false;
+        (self.has_spare_rows, self.room) = (false, 0);
     }
 
     pub fn advance(&mut self, bytes: &[u8]) {
@@ -173,20 +188,32 @@ impl Emulator {
         count
     }
 
-    pub fn history_is_half_full(&self) -> bool {
-        self.grid().history_size() >= HISTORY / 2
+    pub fn history_is_due(&self) -> bool {
+        self.grid().history_size() >= FEW_ROWS / 2
+    }
+
+    /// Whether a character shows as itself, and a row that scrolls away is kept.
+    pub fn scrolls_plainly(&self) -> bool {
+        !self.on_alternate_screen() && self.grid().cursor.charsets == Charsets::default()
+    }
+
+    pub fn copy_all_but_the_last_row(&self, text: &mut String) {
+        push_rows(text, self.grid(), 0..self.grid().bottommost_line().0);
     }
 
     /// Moves the text of the rows that have scrolled off the top to `text`.
     pub fn take_history(&mut self, text: &mut String) {
         let grid = self.term.grid_mut();
-        self.has_spare_rows |= grid.history_size() > 0;
-        for line in grid.topmost_line().0..0 {
-            let (cells, wraps) = written(&grid[Line(line)][..]);
-            push_cells(text, cells);
-            if !wraps {
-                text.push('\n');
-            }
+        let count = grid.history_size();
+        push_rows(text, grid, grid.topmost_line().0..0);
+        if count > self.room {
+            // The grid has just taken 1000 rows more, and goes round all that it has. Few stay in the processor's cache.
+            self.room = count.next_power_of_two().clamp(FEW_ROWS, HISTORY);
+            grid.update_history(self.room);
+            grid.initialize_all();
+            grid.truncate();
+            grid.update_history(HISTORY);
+            self.has_spare_rows = true;
         }
         grid.clear_history();
     }

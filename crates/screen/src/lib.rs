@@ -5,6 +5,7 @@
 mod emulator;
 pub mod fit;
 pub mod input;
+mod jump;
 mod margin;
 mod modes;
 mod page;

@@ -11,9 +11,9 @@ use aye_proto::Size;
 use crate::emulator::{Emulator, HISTORY, Notice};
 use crate::modes::{self, Modes};
 use crate::page::{Cursor, Page, Row, Style};
-use crate::paint;
 use crate::report::{self, Report};
 use crate::split::{Piece, Splitter, osc_body};
+use crate::{jump, paint};
 
 /// The answer to a query in the agent's output.
 #[derive(Debug, PartialEq, Eq)]
@@ -52,7 +52,28 @@ impl Screen {
         Self { splitter: Splitter::default(), inner }
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) {
+    pub fn feed(&mut self, mut bytes: &[u8]) {
+        while let Some(jump) = jump::find(bytes, self.size()) {
+            self.emulate(&bytes[..jump.skipped.start]);
+            if self.splitter.unfinished().is_empty()
+                && self.inner.modes.region.is_none()
+                && self.inner.emulator.scrolls_plainly()
+            {
+                self.inner.emulator.copy_all_but_the_last_row(&mut self.inner.scrolled);
+                self.inner.scrolled += &jump.text;
+                self.inner.emulator.advance(&jump.styles);
+                let scrolled = self.take_scrolled();
+                self.emulate(&bytes[jump.skipped.end..jump.end]);
+                self.inner.scrolled = scrolled;
+            } else {
+                self.emulate(&bytes[jump.skipped.start..jump.end]);
+            }
+            bytes = &bytes[jump.end..];
+        }
+        self.emulate(bytes);
+    }
+
+    fn emulate(&mut self, bytes: &[u8]) {
         self.guarded(|screen| screen.splitter.feed(bytes, |piece| screen.inner.take(piece)));
     }
 
@@ -201,7 +222,7 @@ impl Inner {
                 // One byte scrolls at most one row, so the history cannot overflow.
                 for part in whole_characters(text, HISTORY / 2) {
                     self.emulator.print(part);
-                    if self.emulator.history_is_half_full() {
+                    if self.emulator.history_is_due() {
                         self.emulator.take_history(&mut self.scrolled);
                     }
                 }

@@ -90,6 +90,23 @@ proptest! {
     }
 
     #[test]
+    fn a_flood_gives_what_its_lines_give_one_by_one(
+        before in OUTPUT,
+        modes in r"(\x1b(\(0|\[4h|\[2;4r|\[\?7l|\[\?6h|\[H|\]0;))?",
+        floods in prop::collection::vec(
+            (r"((([a-c ]{0,6}|検|é|─)(\x1b\[(4[12]|0|1;38:5:3|)m)?){0,3}\r\n){0,40}", r"(x{20}|x{21}|x{19}検|\t|\u{a0}|e\u{301}|\x7f|\u{9b}|\x1b\[K|\x1b\[>4m|)\r?\n"),
+            1..4,
+        ),
+    ) {
+        let output = String::from_iter(floods.into_iter().map(|(lines, odd)| lines + &odd));
+        let [mut whole, mut split] = [(); 2].map(|()| after(&format!("{before}{modes}")));
+        whole.feed(output.as_bytes());
+        output.split_inclusive('\n').for_each(|line| split.feed(line.as_bytes()));
+        prop_assert_eq!((whole.page(), whole.snapshot()), (split.page(), split.snapshot()));
+        prop_assert_eq!(whole.take_scrolled(), split.take_scrolled());
+    }
+
+    #[test]
     fn shedding_spare_rows_changes_nothing(outputs in [OUTPUT; 3], rows in 2..9u16) {
         let (mut kept, mut shed) = (after(""), after(""));
         for output in outputs {

@@ -173,7 +173,12 @@ impl Reactor {
         self.stream(token).and_then(|stream| rustix::io::read(&stream.reader, buffer).ok()).unwrap_or(0)
     }
 
-    pub fn wait(&mut self, timeout: Option<Duration>, buffer: &mut [u8]) -> io::Result<Wake> {
+    /// Goes on after a read, and never waits.
+pub fn read_more(&mut self, token: Token, buffer: &mut [u8]) -> usize {
+self.read_now(token, buffer)
+}
+
+pub fn wait(&mut self, timeout: Option<Duration>, buffer: &mut [u8]) -> io::Result<Wake> {
         if self.ready.is_empty() {
             self.poll(timeout)?;
         }
