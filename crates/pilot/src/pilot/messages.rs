@@ -45,6 +45,7 @@ impl Pilot {
         let words = plain_words(&prompt, rules);
         self.snapshot_the_turn(Some(&prompt));
         self.delivered(&prompt, now);
+        self.prompt_is_unseen = true;
         Some(words)
     }
 
@@ -259,7 +260,7 @@ impl Pilot {
         self.turns.expect(is_command(prompt), now);
         self.task_added =
             (self.conversation.has_turns && self.task.as_deref() == Some(prompt)).then_some(now);
-        self.stopped_by_choice = false;
+        (self.stopped_by_choice, self.prompt_is_unseen) = (false, false);
         self.transcript.turn_begins();
         self.note_command(prompt);
     }

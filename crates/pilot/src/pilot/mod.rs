@@ -193,6 +193,8 @@ pub struct Pilot {
     engagement: Option<Engagement>,
     /// The last prompt that was delivered, to know its echo by.
     last_prompt: String,
+    /// It went as an argument, and no work has shown since.
+    prompt_is_unseen: bool,
     /// The messages that the present turn answers.
     in_turn: Vec<Ticket>,
 
@@ -266,6 +268,7 @@ impl Pilot {
             has_wrapped_up: false,
             engagement: None,
             last_prompt: String::new(),
+            prompt_is_unseen: false,
             in_turn: Vec::new(),
             turns: Turns::default(),
             stopped_by_choice: false,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use aye_proto::text::printable;
+use aye_proto::text::{beginning, letters, printable};
 use aye_proto::{Ending, Event, State, status};
 use aye_screen::ReportState;
 
@@ -16,6 +16,8 @@ use crate::turn::Change;
 use crate::typing::is_command;
 
 const FIND_AGAIN: Duration = millis(700);
+/// A CLI may fold the rest of a long prompt.
+const ECHO: usize = 20;
 
 impl Pilot {
     pub(super) fn follow_turns(&mut self, clock: &mut Clock) {
@@ -34,6 +36,7 @@ impl Pilot {
             match change {
                 Change::Began => {
                     (self.conversation.has_turns, self.stopped_by_choice) = (true, false);
+                    self.prompt_is_unseen = false;
                     self.transcript.turn_begins();
                     self.leave_setback(clock.now);
                     self.snapshot_the_turn(None);
@@ -97,6 +100,9 @@ impl Pilot {
             // A CLI that reports `done` after a good turn reports only `idle` after one that was stopped.
             let why = match self.stopped_by_choice || seen.reading.sign(Meaning::Interrupted).is_some() {
                 true => Some("the turn was interrupted"),
+                false if self.prompt_is_unseen && !self.shows_the_prompt() => {
+                    Some("the CLI showed neither the prompt nor any work on it")
+                }
                 false => (self.task.is_some() && seen.signals.session_is(ReportState::Idle))
                     .then_some("the turn stopped before it was done"),
             };
@@ -132,6 +138,11 @@ impl Pilot {
                 has_reply || !expects_hook || self.flight.seen.signals.has_heard_a_hook;
             self.flush_result();
         }
+    }
+
+    fn shows_the_prompt(&self) -> bool {
+        let shown = letters(&self.results.so_far(&self.transcript.unfinished()));
+        shown.contains(&beginning(&letters(&self.last_prompt), ECHO))
     }
 
     fn reply_on_screen(&self) -> String {

@@ -158,3 +158,20 @@ fn a_hook_that_comes_before_the_report_of_its_turn_does_not_end_that_turn() {
     assert_eq!((sim.state(), sim.status()), (State::Busy, None));
     assert_eq!(sim.report("working").wait(100).report("done").wait(HOUR).status(), Some(0));
 }
+
+#[test]
+fn a_prompt_that_went_as_an_argument_must_leave_a_trace() {
+    let input = "╭──────────────╮\n│ ❯ \x1b7           │\n╰──────────────╯\x1b8";
+    for (above, status) in [("Welcome", 1), ("> mend the tests mend the tests mend…\n\nDone.", 0)] {
+        let mut sim = Sim::script("grok");
+        // A shorter one is typed.
+        sim.prompt(&"mend the tests ".repeat(70));
+        assert!(sim.pilot.take_prompt_as_argument(sim.now).is_some());
+        assert_eq!(
+            sim.show(&format!("{above}\n{input}")).wait(30_000).status(),
+            Some(status),
+            "{}",
+            sim.reason()
+        );
+    }
+}
