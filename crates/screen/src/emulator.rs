@@ -192,9 +192,13 @@ impl Emulator {
         self.grid().history_size() >= FEW_ROWS / 2
     }
 
-    /// Whether a character shows as itself, and a row that scrolls away is kept.
-    pub fn scrolls_plainly(&self) -> bool {
-        !self.on_alternate_screen() && self.grid().cursor.charsets == Charsets::default()
+    /// Whether a character shows as itself.
+    pub fn prints_plainly(&self) -> bool {
+        self.grid().cursor.charsets == Charsets::default()
+    }
+
+    pub fn is_on_the_last_row(&self) -> bool {
+        self.grid().cursor.point.line == self.grid().bottommost_line()
     }
 
     pub fn copy_all_but_the_last_row(&self, text: &mut String) {

@@ -77,7 +77,7 @@ impl Run {
 pub fn find(output: &[u8], size: Size) -> Option<Jump> {
     let (mut run, mut ends) = (Run::default(), memchr_iter(b'\n', output).map(|at| at + 1));
     ends.clone().nth(3 * usize::from(size.rows))?;
-// The first line may have begun in an earlier read.
+    // The first line may have begun in an earlier read.
     let mut start = ends.next()?;
     for end in ends {
         if run.push(&output[start..end], end, size.columns.into()).is_none() {

@@ -54,10 +54,10 @@ impl Screen {
 
     pub fn feed(&mut self, mut bytes: &[u8]) {
         while let Some(jump) = jump::find(bytes, self.size()) {
-            self.emulate(&bytes[..jump.skipped.start]);
-            if self.splitter.unfinished().is_empty()
-                && self.inner.modes.region.is_none()
-                && self.inner.emulator.scrolls_plainly()
+            self.emulate(&bytes[..jump.skipped.start - 1]);
+            if self.line_feed_scrolls_all()
+                && self.splitter.unfinished().is_empty()
+                && self.inner.emulator.prints_plainly()
             {
                 self.inner.emulator.copy_all_but_the_last_row(&mut self.inner.scrolled);
                 self.inner.scrolled += &jump.text;
@@ -71,6 +71,13 @@ impl Screen {
             bytes = &bytes[jump.end..];
         }
         self.emulate(bytes);
+    }
+
+    /// Feeds one. It keeps no row on the alternate screen, nor under a scroll region that leaves out the first.
+    fn line_feed_scrolls_all(&mut self) -> bool {
+        let kept = self.inner.scrolled.len();
+        self.emulate(b"\n");
+        self.inner.scrolled.len() > kept && self.inner.emulator.is_on_the_last_row()
     }
 
     fn emulate(&mut self, bytes: &[u8]) {

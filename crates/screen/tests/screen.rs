@@ -92,7 +92,7 @@ proptest! {
     #[test]
     fn a_flood_gives_what_its_lines_give_one_by_one(
         before in OUTPUT,
-        modes in r"(\x1b(\(0|\[4h|\[2;4r|\[\?7l|\[\?6h|\[H|\]0;))?",
+        modes in r"(\x1b(\(0|\[4h|\[[125];[4-6]r|\[r|\[\?7l|\[\?6h|\[H|\]0;))?",
         floods in prop::collection::vec(
             (r"((([a-c ]{0,6}|検|é|─)(\x1b\[(4[12]|0|1;38:5:3|)m)?){0,3}\r\n){0,40}", r"(x{20}|x{21}|x{19}検|\t|\u{a0}|e\u{301}|\x7f|\u{9b}|\x1b\[K|\x1b\[>4m|)\r?\n"),
             1..4,
