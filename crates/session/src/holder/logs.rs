@@ -51,7 +51,10 @@ impl Logs {
 
     /// `line` is the event as JSON.
     pub fn event(&mut self, event: &Event, line: &str, now: Instant) {
-        if let Event::State { state, .. } = event {
+        // A replay has only the screen, which cannot show that a process has ended.
+        if let Event::State { state, .. } = event
+            && *state != aye_proto::State::Exited
+        {
             self.record("m", &state.to_string(), now);
         }
         if let Some(sink) = &mut self.events {

@@ -161,7 +161,7 @@ impl Holder<'_> {
         let device = |token| self.link_at(token).filter(|index| self.links[*index].token != token);
         match wake {
             Wake::Data(token, count) if token == self.agent => self.relay(buffer, count, now),
-Wake::Data(token, count) if Some(token) == self.pipe.token => {
+            Wake::Data(token, count) if Some(token) == self.pipe.token => {
                 self.pipe.take(&buffer[..count], now)
             }
             Wake::Data(token, count) if self.door.as_ref().is_some_and(|door| door.token == token) => {
@@ -198,24 +198,24 @@ Wake::Data(token, count) if Some(token) == self.pipe.token => {
     }
 
     /// `buffer` holds the `count` bytes of one read. In a flood, terminals get each further read at once, and the
-/// screen gets a bufferful, most of which it need not draw.
-fn relay(&mut self, buffer: &mut [u8], mut count: usize, now: Instant) {
-let mut end = 0;
-while count > 0 {
-self.links.iter_mut().for_each(|link| link.show(self.reactor, &buffer[end..end + count], now));
-end += count;
-let goes_on = count >= LARGE_READ && end < buffer.len();
-count = if goes_on { self.reactor.read_more(self.agent, &mut buffer[end..]) } else { 0 };
-}
-self.observe(&buffer[..end], now);
-}
+    /// screen gets a bufferful, most of which it need not draw.
+    fn relay(&mut self, buffer: &mut [u8], mut count: usize, now: Instant) {
+        let mut end = 0;
+        while count > 0 {
+            self.links.iter_mut().for_each(|link| link.show(self.reactor, &buffer[end..end + count], now));
+            end += count;
+            let goes_on = count >= LARGE_READ && end < buffer.len();
+            count = if goes_on { self.reactor.read_more(self.agent, &mut buffer[end..]) } else { 0 };
+        }
+        self.observe(&buffer[..end], now);
+    }
 
-fn output(&mut self, bytes: &[u8], now: Instant) {
-self.links.iter_mut().for_each(|link| link.show(self.reactor, bytes, now));
-self.observe(bytes, now);
-}
+    fn output(&mut self, bytes: &[u8], now: Instant) {
+        self.links.iter_mut().for_each(|link| link.show(self.reactor, bytes, now));
+        self.observe(bytes, now);
+    }
 
-fn observe(&mut self, bytes: &[u8], now: Instant) {
+    fn observe(&mut self, bytes: &[u8], now: Instant) {
         self.last_output = now;
         self.logs.output(bytes, now);
         self.pilot.output(bytes, now);
