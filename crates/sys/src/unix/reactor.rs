@@ -174,11 +174,11 @@ impl Reactor {
     }
 
     /// Goes on after a read, and never waits.
-pub fn read_more(&mut self, token: Token, buffer: &mut [u8]) -> usize {
-self.read_now(token, buffer)
-}
+    pub fn read_more(&mut self, token: Token, buffer: &mut [u8]) -> usize {
+        self.read_now(token, buffer)
+    }
 
-pub fn wait(&mut self, timeout: Option<Duration>, buffer: &mut [u8]) -> io::Result<Wake> {
+    pub fn wait(&mut self, timeout: Option<Duration>, buffer: &mut [u8]) -> io::Result<Wake> {
         if self.ready.is_empty() {
             self.poll(timeout)?;
         }

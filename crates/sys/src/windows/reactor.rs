@@ -166,11 +166,11 @@ impl Reactor {
     }
 
     /// A read here has taken all that there was.
-pub fn read_more(&mut self, _: Token, _: &mut [u8]) -> usize {
-0
-}
+    pub fn read_more(&mut self, _: Token, _: &mut [u8]) -> usize {
+        0
+    }
 
-pub fn wait(&mut self, timeout: Option<Duration>, buffer: &mut [u8]) -> io::Result<Wake> {
+    pub fn wait(&mut self, timeout: Option<Duration>, buffer: &mut [u8]) -> io::Result<Wake> {
         let receive = || self.news.1.recv_timeout(timeout.unwrap_or(Duration::MAX)).ok();
         Ok(match self.put_aside.pop_front().or_else(receive) {
             None => Wake::Timeout,

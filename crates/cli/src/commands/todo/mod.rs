@@ -214,7 +214,11 @@ fn import(
         list(&added, &board, team, as_json);
     }
     if let [first, others @ ..] = &checklist::strays(&markdown)[..] {
-        let others = if others.is_empty() { String::new() } else { format!(", and so it is with {} more", others.len()) };
+        let others = if others.is_empty() {
+            String::new()
+        } else {
+            format!(", and so it is with {} more", others.len())
+        };
         ui::note(&format!("line {first} has a box but gave no task{others}"));
         ui::hint("Write it as `- [ ] summary`, indented only under another item, and import the file again.");
     }
