@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use aye_proto::text::{beginning, letters, printable};
+use aye_proto::text::{letters, printable};
 use aye_proto::{Ending, Event, State, status};
 use aye_screen::ReportState;
 
@@ -142,7 +142,7 @@ impl Pilot {
 
     fn shows_the_prompt(&self) -> bool {
         let shown = letters(&self.results.so_far(&self.transcript.unfinished()));
-        shown.contains(&beginning(&letters(&self.last_prompt), ECHO))
+        shown.contains(&String::from_iter(letters(&self.last_prompt).chars().take(ECHO)))
     }
 
     fn reply_on_screen(&self) -> String {
