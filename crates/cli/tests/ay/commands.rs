@@ -33,7 +33,8 @@ fn a_recording_replays_to_the_states_that_were_seen_live() {
     let (status, stdout, _) =
         lab.run(lab.ay(&["explain", "--cli", "claude", "--cast", "run.cast", "--json"]));
     let lines = json_lines(&stdout);
-    assert_eq!((status, lines.len()), (0, lab.events("state").len()));
+    let live = lab.events("state");
+    assert_eq!((status, lines.len()), (0, live.iter().filter(|it| it["state"] != "exited").count()));
     assert!(lines[0].as_object().unwrap().keys().eq(["at", "state", "pick", "error", "why"]));
     let read: Vec<_> =
         lines.iter().map(|line| (line["state"].as_str().unwrap(), line["pick"].as_str())).collect();

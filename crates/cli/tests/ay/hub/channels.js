@@ -135,16 +135,17 @@ await play({
     await until("the offline message", async () => (await members[1].thread()).at(-1).text === "offline");
   },
 
-  // It runs in a network of its own, and so do the host and each member.
+  // It runs in a network of its own, and so do the host and each member. A link-local address would come up
+  // a second late, while the page loads.
   async relayed() {
     const inside = (name) => ["ip", "netns", "exec", name];
     await run([
       "sh",
       "-ec",
-      `mount -t tmpfs none /run; ip link set lo up; ip link add name switch type bridge
+      `mount -t tmpfs none /run; ip link set lo up; ip link add name switch type bridge; ip link set switch addrgenmode none
        ip addr add 10.9.0.9/24 dev switch; ip link set switch up; ip rule add ipproto udp prohibit
        for n in 1 2 3; do
-         ip netns add n$n; ip link add name v$n type veth peer name eth0 netns n$n
+         ip netns add n$n; ip link add name v$n type veth peer name eth0 netns n$n; ip link set v$n addrgenmode none
          ip link set v$n master switch up; ip -n n$n addr add 10.9.0.$n/24 dev eth0; ip -n n$n link set eth0 up
          ip -n n$n rule add ipproto udp prohibit; ip -n n$n -6 rule add ipproto udp prohibit
        done`,

@@ -32,14 +32,20 @@ export async function start([program, ...args]) {
 
 export const serve = (...args) => start(["ay", "serve", `--port=${port}`, ...args]);
 
-const browser = await chromium.launch({ executablePath });
+let browser;
 const faults = [];
+const failedRequests = [];
 
 export async function open(url, options = {}) {
+  // After the story has set its network up: Chromium drops its requests when an address changes.
+  browser ??= chromium.launch({ executablePath });
   const page = await (
-    await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options })
+    await (await browser).newContext({ viewport: { width: 1280, height: 900 }, ...options })
   ).newPage();
   page.setDefaultTimeout(90000);
+  page.on("requestfailed", (request) =>
+    failedRequests.push(`${request.url()} ${request.failure().errorText}`),
+  );
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (line) => /Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
   page.on(
@@ -59,11 +65,11 @@ export async function play(stories) {
     await stories[story]();
     assert.deepEqual(faults, []);
   } catch (error) {
-    console.error(error, faults);
-    for (const page of browser.contexts().flatMap((it) => it.pages()))
+    console.error(error, faults, failedRequests);
+    for (const page of (await browser)?.contexts().flatMap((it) => it.pages()) ?? [])
       console.error(await page.innerText("body"));
     process.exitCode = 1;
   }
-  await browser.close();
+  await (await browser)?.close();
   process.exit();
 }
