@@ -155,7 +155,7 @@ fn no_open_item_is_left_out_in_silence() {
     lab.write("project/TODO.md", &format!("- [ ] search\n\u{a0}\u{a0}-\u{a0}[\u{a0}] test\n{login}{rest}"));
     assert_has(
         &lab.call(&["todo", "import", "TODO.md"]).2,
-        &["line 12 has a box but gave no task, like 1 more"],
+        &["line 12 has a box but gave no task, and so it is with 1 more"],
     );
     assert_eq!(todo(&lab, "tree"), "T1 doing: login\n  T2 doing: test\nT3 doing: search\n  T4 doing: test\n");
     todo(&lab, "cancel T3");
