@@ -42,6 +42,12 @@ enum Work {
     Begun,
 }
 
+impl Work {
+    fn is_under_way(&self) -> bool {
+        matches!(self, Self::InDoubt | Self::Begun)
+    }
+}
+
 /// What became of its conversation.
 #[derive(PartialEq)]
 enum History {
@@ -106,6 +112,9 @@ impl Pilot {
             ));
         };
         let history = self.history(&work, never_saved);
+        if work.is_under_way() {
+            self.take_up_after_restart();
+        }
         match self.next_prompt(work, &history) {
             Ok(prompt) => self.courier = prompt.map(|prompt| Courier::new(prompt, now)),
             Err(circumstance) => return Next::End(self.failure(status, exit, circumstance)),
@@ -134,6 +143,9 @@ impl Pilot {
         self.settle_message_in_hand(now);
         let work = self.work(now);
         let history = self.history(&work, false);
+        if work.is_under_way() {
+            self.take_up_after_restart();
+        }
         self.after_restart = self.next_prompt(work, &history).unwrap_or_default();
         self.leave(Next::Restart { after: Duration::ZERO, resume: history.id() }, now);
         Ok(())

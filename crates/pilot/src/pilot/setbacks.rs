@@ -102,6 +102,15 @@ impl Pilot {
         self.actions.push(Action::Resumed);
     }
 
+    /// The prompt that follows a restart stands in for the CLI's own going on, so the turn has not failed.
+    pub(super) fn take_up_after_restart(&mut self) {
+        let is_open = |it: &mut _| matches!(it, Setback::Noticed(_) | Setback::Told { carries_on: true });
+        if self.setback.take_if(is_open).is_some() {
+            self.failed_turn = None;
+            self.actions.push(Action::Resumed);
+        }
+    }
+
     /// Answers `Action::Stumbled`.
     pub fn let_the_error_stand(&mut self, ending: Option<Ending>) {
         if !self.is_set_back() {

@@ -1,7 +1,7 @@
 //! What follows the end of a process.
 
-use aye_pilot::{Next, Process};
-use aye_proto::Exit;
+use aye_pilot::{Action, Engagement, Next, Process};
+use aye_proto::{Ending, Exit, State};
 use serde_json::json;
 
 use crate::sim::*;
@@ -135,5 +135,28 @@ fn a_request_that_an_old_conversation_may_not_hold_is_made_again() {
         sim.prompt("add a README").take_prompt();
         assert_eq!(resumes(sim.wait(ran_for), KILLED).as_deref(), Some("old"));
         assert_eq!(sim.take_prompt().ends_with("add a README"), is_repeated);
+    }
+}
+
+#[test]
+fn a_crash_during_a_cli_s_own_wait_for_a_limit_fails_no_round() {
+    // Before the loop has heard of the limit, and after.
+    for waited in [1000, 5000] {
+        let mut sim = Sim::attended("claude");
+        sim.outlasts = true;
+        sim.pilot.engage(Some(Engagement::default()));
+        sim.pilot.send_for_the_loop(1, "go".into(), sim.now).unwrap();
+        sim.take_prompt();
+        sim.hook(&json!({"hook_event_name": "SessionStart", "session_id": "limited"}));
+        let limit = "❯ go\n  ⎿  You've hit your limit · resets 9pm";
+        sim.show(&input_box(limit, "", "Continuing automatically at 9pm")).wait(waited);
+        assert_eq!(sim.state(), State::Limited);
+
+        resumes(&mut sim, KILLED);
+        assert!(sim.wait(3000).take_prompt().starts_with("Your process was restarted"));
+        assert_eq!(sim.news.last(), Some(&Action::Resumed));
+        sim.show(&idle("● done")).wait(5000);
+        let answers: Vec<_> = sim.news.iter().filter(|it| matches!(it, Action::Answered(..))).collect();
+        assert_eq!(answers, [&Action::Answered(vec![1], Ending::quiet(0))]);
     }
 }
