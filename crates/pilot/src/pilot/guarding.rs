@@ -294,6 +294,9 @@ impl Pilot {
     }
 
     fn refuse_dialog(&mut self, by: Decider) -> Result<(), String> {
+        if self.dialog_has_changed() {
+            return Err("the dialog closed or changed first".into());
+        }
         let seen = &self.flight.seen;
         let mut answer = match order::answer(&Choice::Deny, seen) {
             Ok(answer) => answer,

@@ -48,6 +48,14 @@ fn a_held_dialog_waits_five_minutes_and_then_the_agent_is_told_why() {
 }
 
 #[test]
+fn a_refusal_never_lands_on_a_dialog_that_has_not_been_judged() {
+    let mut sim = working();
+    sim.show(&asks(" rm a", 0, "")).wait(299_000).show(&asks(" ls", 0, ""));
+    sim.now += std::time::Duration::from_secs(2);
+    assert_eq!(sim.wait(500).keys(), "\r");
+}
+
+#[test]
 fn an_agent_that_keeps_asking_is_not_prompted_for_ever() {
     let mut sim = Sim::in_turn();
     for _ in 0..5 {
