@@ -16,6 +16,8 @@ use crate::read::Menu;
 use crate::scene::Scene;
 use crate::verdict::Answer;
 
+pub(super) const TOO_LATE: &str = "the dialog closed or changed first";
+
 impl Pilot {
     /// `Action::Chosen` follows, unless this refuses.
     pub fn choose(&mut self, choice: &Choice) -> Result<(), String> {
@@ -81,7 +83,7 @@ impl Pilot {
             clock.wake_in(Duration::ZERO);
         }
         if void.is_some() {
-            self.actions.push(Action::Chosen(Err("the dialog closed or changed first".into())));
+            self.actions.push(Action::Chosen(Err(TOO_LATE.into())));
         }
     }
 

@@ -10,7 +10,7 @@ use aye_proto::text::{beginning, one_line};
 use aye_proto::wire::{Choice, Held};
 use aye_proto::{Ending, Event, Occasion, status};
 
-use super::dialogs::open_dialog;
+use super::dialogs::{TOO_LATE, open_dialog};
 use super::{Action, Pilot, Ticket};
 use crate::clock::{Clock, seconds};
 use crate::profile::DialogKind;
@@ -295,7 +295,7 @@ impl Pilot {
 
     fn refuse_dialog(&mut self, by: Decider) -> Result<(), String> {
         if self.dialog_has_changed() {
-            return Err("the dialog closed or changed first".into());
+            return Err(TOO_LATE.into());
         }
         let seen = &self.flight.seen;
         let mut answer = match order::answer(&Choice::Deny, seen) {

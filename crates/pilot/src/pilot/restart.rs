@@ -42,12 +42,6 @@ enum Work {
     Begun,
 }
 
-impl Work {
-    fn is_under_way(&self) -> bool {
-        matches!(self, Self::InDoubt | Self::Begun)
-    }
-}
-
 /// What became of its conversation.
 #[derive(PartialEq)]
 enum History {
@@ -112,10 +106,7 @@ impl Pilot {
             ));
         };
         let history = self.history(&work, never_saved);
-        if work.is_under_way() {
-            self.take_up_after_restart();
-        }
-        match self.next_prompt(work, &history) {
+        match self.hand_on(work, &history) {
             Ok(prompt) => self.courier = prompt.map(|prompt| Courier::new(prompt, now)),
             Err(circumstance) => return Next::End(self.failure(status, exit, circumstance)),
         }
@@ -143,10 +134,7 @@ impl Pilot {
         self.settle_message_in_hand(now);
         let work = self.work(now);
         let history = self.history(&work, false);
-        if work.is_under_way() {
-            self.take_up_after_restart();
-        }
-        self.after_restart = self.next_prompt(work, &history).unwrap_or_default();
+        self.after_restart = self.hand_on(work, &history).unwrap_or_default();
         self.leave(Next::Restart { after: Duration::ZERO, resume: history.id() }, now);
         Ok(())
     }
@@ -205,6 +193,14 @@ impl Pilot {
             _ if process.resumed && !seen.has_been_ready => History::Empty,
             _ => History::Lost,
         }
+    }
+
+    /// Passes the work to the next process, and returns its prompt.
+    fn hand_on(&mut self, work: Work, history: &History) -> Result<Option<String>, &'static str> {
+        if matches!(work, Work::InDoubt | Work::Begun) {
+            self.take_up_after_restart();
+        }
+        self.next_prompt(work, history)
     }
 
     /// What the next process is told, or why there can be none.
