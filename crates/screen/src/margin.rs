@@ -191,7 +191,7 @@ impl Margin {
             [b'[', list @ .., b'r'] if is_plain(list) => self.set_region(list),
             [b'[', list @ .., b'J'] => {
                 // Terminals move a cleared screen to their scrollback.
-                if list == b"2" || self.mirror.cursor() == crate::Cursor::default() {
+                if numbers(list).next() == Some(2) || self.mirror.cursor() == crate::Cursor::default() {
                     self.aside(&self.erasure());
                 }
                 self.pass(sequence);

@@ -182,8 +182,13 @@ impl Screen {
 
     /// The escape codes that put a terminal back as the agent found it. Empty if it did that itself.
     pub fn undo(&self) -> String {
-        let styled = Style::of(&self.inner.emulator.grid().cursor.template) != Style::PLAIN;
-        self.inner.modes.undo() + if styled { "\x1b[m" } else { "" }
+        let style = match () {
+            // Leaving it brings back the style and the character set from before it.
+            () if self.on_alternate_screen() => "\x1b(B\x1b[m",
+            () if Style::of(&self.grid().cursor.template) != Style::PLAIN => "\x1b[m",
+            () => "",
+        };
+        self.inner.modes.undo() + style
     }
 
     /// Brings a terminal with default modes to this screen, ready for the output that follows.
@@ -254,8 +259,8 @@ impl Inner {
             self.reports.extend(Report::parse(fields));
             return;
         }
-        if matches!(sequence, b"\x1b[2J" | b"\x1b[3J" | b"\x1bc" | b"\x1b[?1049h") {
-            // These hide or wipe the history. The rows that a clear pushes into it are only an old frame.
+        if hides_or_wipes_history(sequence) {
+            // The rows that a clear pushes into it are only an old frame.
             self.emulator.take_history(&mut self.scrolled);
             self.emulator.advance(sequence);
             self.emulator.take_history(&mut String::new());
@@ -277,6 +282,15 @@ impl Inner {
                 Notice::Title(title) => self.title = title.replace(char::is_control, ""),
             }
         }
+    }
+}
+
+fn hides_or_wipes_history(sequence: &[u8]) -> bool {
+    match &sequence[1..] {
+        b"c" => true,
+        [b'[', b'?', list @ .., b'h'] => modes::numbers(list).any(|mode| mode == 1049),
+        [b'[', list @ .., b'J'] => matches!(modes::numbers(list).next(), Some(2 | 3)),
+        _ => false,
     }
 }
 

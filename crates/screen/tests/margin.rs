@@ -65,7 +65,7 @@ proptest! {
 
     #[test]
     fn any_output_split_anywhere_stays_above_the_margin(
-        pieces in prop::collection::vec(
+        mut pieces in prop::collection::vec(
             concat!(
                 r"[a-z]{1,14}|\r\n|\n|\r\n検🙂\r\n|\x1b[78DEMc]|\x1b\[[0-9]?[ABCEdeLMST]|\x1b\[[0-9]{1,2};[0-9]{1,2}H",
                 r"|\x1b\[[012]?[JK]|\x1b\[([12];[3-9])?r|\x1b\[\?(7|25|1049|2026)[hl]|\x1b\[4[hl]|\x1b\[(7|31|44)?m|\x1b\([0B]"
@@ -74,7 +74,11 @@ proptest! {
         ),
         step in 1..12usize,
         covered_at in 0..40usize,
+        has_wide: bool,
     ) {
+        // Editing in the middle of a wide character leaves half of one, which no terminal can be told to draw.
+        let edits = |piece: &str| piece == "\x1b[4h" || piece.ends_with(['J', 'K']) && !piece.contains('2');
+        pieces.retain(|piece| if has_wide { !edits(piece) } else { piece.is_ascii() });
         let mut rig = Rig::new(Size { columns: 10, rows: 5 });
         for (index, read) in pieces.concat().as_bytes().chunks(step).enumerate() {
             if index == covered_at {

@@ -39,8 +39,22 @@ fn undo_names_only_what_is_still_on() {
     );
     assert_eq!(
         after("\x1b[>1u\x1b[?1049h\x1b[>7u\x1b[?1000;2004h\x1b[?25l\x1b[>4;2m\x1b[1m").undo(),
-        "\x1b[>4m\x1b[?25h\x1b[?1000l\x1b[?2004l\x1b[<1u\x1b[?1049l\x1b[<1u\x1b[m"
+        "\x1b[>4m\x1b[?25h\x1b[?1000l\x1b[?2004l\x1b[<1u\x1b[?1049l\x1b[<1u\x1b(B\x1b[m"
     );
+}
+
+#[test]
+fn undo_ends_a_style_from_before_the_alternate_screen() {
+    let mut screen = after("\x1b[1m\x1b(0\x1b[?1049h\x1b[m\x1b(B");
+    screen.feed((screen.undo() + "plain").as_bytes());
+    assert_eq!((&*screen.page().text(), &*screen.undo()), ("plain", ""));
+}
+
+#[test]
+fn a_clear_keeps_what_has_scrolled_and_not_the_old_frame_however_it_is_written() {
+    for clear in ["\x1b[2J", "\x1b[02J", "\x1b[2;0J", "\x1b[03J", "\x1b[?1000;1049h"] {
+        assert_eq!(after(&format!("gone\r\n\n\n\n\nframe{clear}")).take_scrolled(), "gone\n", "{clear:?}");
+    }
 }
 
 #[test]
