@@ -86,3 +86,13 @@ pub struct Line {
     #[serde(flatten)]
     pub entry: Entry,
 }
+
+impl Line {
+    /// Lost lines leave a gap in the numbers. Any other wrong number would hide the lines after it.
+    pub(super) fn can_come_at(&self, next: u64) -> bool {
+        let follows = self.number.checked_sub(next).is_some_and(|gap| gap <= u32::MAX.into());
+        let points_ahead =
+            matches!(self.entry, Entry::Compacted { keeps_from, .. } if keeps_from > self.number);
+        self.version == VERSION && follows && !points_ahead
+    }
+}

@@ -64,11 +64,7 @@ impl Session {
             session.is_torn = !bytes.ends_with(b"\n");
             let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
             match serde_json::from_slice::<Line>(text) {
-                Ok(line @ Line { version: VERSION, .. })
-                    if (session.next..u64::MAX).contains(&line.number) =>
-                {
-                    session.take(line)
-                }
+                Ok(line) if line.can_come_at(session.next) => session.take(line),
                 _ if serde_json::from_slice(text)
                     .is_ok_and(|it: serde_json::Value| it["version"].as_u64() > Some(VERSION.into())) =>
                 {
@@ -107,6 +103,8 @@ impl Session {
 
     pub fn add(&mut self, entry: Entry, keys: &Keys) -> Result<(), Fault> {
         let line = Line { version: VERSION, number: self.next, at: Timestamp::now(), entry };
+        // A write that fails at its last byte leaves a whole line with this number.
+        self.next += 1;
         let written = self.write(&line, keys);
         written.map_err(|error| {
             Fault::new(format!("cannot save the session in {}: {error}", self.path.display()))

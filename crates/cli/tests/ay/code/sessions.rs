@@ -29,6 +29,26 @@ fn a_log_that_ends_at_any_line_or_inside_one_resumes_with_a_history_that_is_acce
 }
 
 #[test]
+fn a_damaged_number_in_a_log_hides_no_later_prompt() {
+    for damage in [
+        json!({"number": 900, "type": "compacted", "summary": "all", "keeps_from": 9000}),
+        json!({"number": u64::MAX - 1, "type": "images_refused"}),
+    ] {
+        let (desk, mut line) = (Desk::new("anthropic"), damage);
+        desk.auto([]);
+        (line["version"], line["at"]) = (json!(1), json!("2027-01-01T00:00:00Z"));
+        let log = std::fs::read_to_string(log_of(&desk)).unwrap();
+        std::fs::write(log_of(&desk), format!("{log}{line}\n")).unwrap();
+        for prompt in ["first after it", "second after it"] {
+            desk.model.script([say("done")]);
+            let (_, _, stderr) = desk.lab.call(&["code", "--continue", "-p", prompt]);
+            assert_has(&stderr, &["torn or damaged"]);
+        }
+        assert_has(&desk.model.last_request(), &["first after it", "second after it"]);
+    }
+}
+
+#[test]
 fn after_a_kill_the_model_learns_what_may_have_run_and_a_signal_leaves_no_process() {
     let desk = Desk::new("anthropic");
     for (signal, file) in [(Signal::KILL, "killed"), (Signal::TERM, "ended")] {
