@@ -60,16 +60,21 @@ impl Stream {
         is_lent
     }
 
-    fn write_backlog(&mut self) {
+    /// Says whether any of it went.
+    fn write_backlog(&mut self) -> bool {
+        if self.backlog.is_empty() {
+            return false;
+        }
         let count = self.try_write(self.backlog.as_slices().0);
         self.backlog.drain(..count);
         if self.backlog.is_empty() {
             self.backlog.shrink_to(1 << 16);
         }
+        count > 0
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Source {
     Readable(Token),
     Writable(Token),
@@ -133,9 +138,13 @@ impl Reactor {
 
     /// Writes what fits at once, and the rest when the stream has room.
     pub fn write(&mut self, token: Token, bytes: &[u8]) {
-        if let Some(stream) = self.stream(token) {
-            let written = if stream.backlog.is_empty() { stream.try_write(bytes) } else { 0 };
-            stream.backlog.extend(&bytes[written..]);
+        let Some(stream) = self.stream(token) else { return };
+        // In a flood the next poll is many writes away, and the terminal would run dry until then.
+        let has_moved = stream.write_backlog();
+        let written = if stream.backlog.is_empty() { stream.try_write(bytes) } else { 0 };
+        stream.backlog.extend(&bytes[written..]);
+        if has_moved && !self.ready.contains(&Source::Writable(token)) {
+            self.ready.push_back(Source::Writable(token));
         }
     }
 
@@ -248,5 +257,31 @@ impl Reactor {
             Source::Child => self.child_signals.read(buffer).ok().map(|_| Wake::Child),
             Source::Terminate => self.terminate_signals.read(buffer).ok().map(|_| Wake::Terminate),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_moves_the_backlog_on_in_order_and_says_so() {
+        let (ours, mut theirs) = UnixStream::pair().unwrap();
+        theirs.set_nonblocking(true).unwrap();
+        let mut reactor = Reactor::new().unwrap();
+        let token = reactor.add(Stream::from_fd(ours.into()).unwrap());
+        let (mut sent, mut got) = (Vec::from_iter((0..1_000_000u32).flat_map(u32::to_le_bytes)), Vec::new());
+        reactor.write(token, &sent);
+        assert!(reactor.backlog(token) > 0);
+        while let queued @ 1.. = reactor.backlog(token) {
+            theirs.read_to_end(&mut got).unwrap_err();
+            sent.push(7);
+            reactor.write(token, &[7]);
+            assert!(reactor.backlog(token) < queued);
+            let wake = reactor.wait(Some(Duration::ZERO), &mut [0; 8]).unwrap();
+            assert!(matches!(wake, Wake::Wrote(to) if to == token));
+        }
+        theirs.read_to_end(&mut got).unwrap_err();
+        assert!(got == sent);
     }
 }
